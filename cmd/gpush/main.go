@@ -1,0 +1,37 @@
+// Gpush is an interactive GPU shell, script runner and Jupyter kernel.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/cpu"
+	"github.com/gpush/gpush/driver/cuda"
+	"github.com/gpush/gpush/driver/opencl"
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/worker"
+)
+
+var backends = driver.Backends{cuda.Backend{}, opencl.Backend{}, cpu.Backend{}}
+
+// workerFlag is the only argument of the worker process, which is this same binary.
+const workerFlag = "--worker"
+
+func main() {
+	if len(os.Args) == 2 && os.Args[1] == workerFlag {
+		worker.Serve(backends)
+		return
+	}
+	log.SetFlags(0)
+	log.SetPrefix("gpush: ")
+	err := rootCommand().Execute()
+	if exit, ok := errors.AsType[*session.Exit](err); ok {
+		os.Exit(exit.Status)
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "gpush:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpush/gpush/repl"
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/worker"
+)
+
+// settings are the flags of the commands that run cells.
+type settings struct {
+	device      string
+	cellTimeout time.Duration
+	keepGoing   bool
+	code        string
+}
+
+func rootCommand() *cobra.Command {
+	s := &settings{}
+	root := &cobra.Command{
+		Use:   "gpush [FILE [ARG...]]",
+		Short: "An interactive GPU shell and Jupyter kernel",
+		Long:  "gpush runs cells of Go, with kernels in Go, CUDA C or OpenCL C.\nWithout a file it starts the shell, or runs what is piped to it.",
+		Args:  cobra.ArbitraryArgs, RunE: s.run, SilenceErrors: true, SilenceUsage: true,
+	}
+	run := &cobra.Command{Use: "run FILE [ARG...]", Short: "Run a script (.gpush) or a Go program (.go)", RunE: s.run}
+	root.PersistentFlags().StringVar(&s.device, "device", os.Getenv("GPUSH_DEVICE"), "cuda[:N], opencl[:N] or cpu (default: $GPUSH_DEVICE, or the best GPU)")
+	root.PersistentFlags().DurationVar(&s.cellTimeout, "cell-timeout", 0, "interrupt a cell after this long, such as 30s")
+	for _, c := range []*cobra.Command{root, run} {
+		c.Flags().StringVarP(&s.code, "eval", "e", "", "run `CODE` instead of a file")
+		c.Flags().BoolVar(&s.keepGoing, "keep-going", false, "run the remaining cells after one fails")
+		c.Flags().SetInterspersed(false) // what follows the file is the script's
+	}
+	root.AddCommand(run, checkCommand(), devicesCommand(s), jupyterCommand(s))
+	return root
+}
+
+func (s *settings) startWorker(options worker.Options) (*worker.Worker, error) {
+	if err := backends.Validate(s.device); err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	options.Command, options.Device = []string{self, workerFlag}, s.device
+	return worker.Start(options)
+}
+
+func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
+	var script cell.Cell
+	switch {
+	case cmd.Flags().Changed("eval"):
+		script, args = cell.Cell{Name: "-e", Line: 1, Text: s.code}, append([]string{"gpush"}, args...)
+	case len(args) > 0 && args[0] != "-":
+		script, err = readScript(args[0])
+	case len(args) > 0 || !term.IsTerminal(int(os.Stdin.Fd())):
+		script, err = cell.Read("stdin", os.Stdin)
+		args = append([]string{"gpush"}, args[min(1, len(args)):]...)
+	default:
+		return s.shell(cmd)
+	}
+	if err != nil {
+		return err
+	}
+	w, err := s.startWorker(worker.Options{Args: args, Stdin: os.Stdin, Script: true, OneShot: !s.keepGoing})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return &session.Exit{Status: s.console(w).Script(script, s.keepGoing)}
+}
+
+func readScript(path string) (cell.Cell, error) {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".ipynb":
+		return cell.Cell{}, errors.New(path + ": running a notebook file is not supported: use jupyter execute")
+	case ".cu", ".cl":
+		return cell.Cell{}, errors.New(path + " holds only kernels: #include it in a %%cuda or %%opencl cell, or compile it with gpush check")
+	}
+	return cell.ReadFile(path)
+}
+
+func (s *settings) console(w *worker.Worker) *repl.Console {
+	return &repl.Console{Session: w, Stdout: os.Stdout, Stderr: os.Stderr, CellTimeout: s.cellTimeout}
+}
+
+func (s *settings) shell(cmd *cobra.Command) error {
+	w, err := s.startWorker(worker.Options{Args: []string{"gpush"}, Stdin: os.Stdin})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if s.device != "" {
+		if err := w.Ready(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	return s.console(w).Shell()
+}

@@ -1,0 +1,137 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// An operation computes out from x and y for some threads.
+type operation func(active lanes, x, y, out vector)
+
+// each is for the rarer operations, where a call for each thread does not matter.
+func each(f func(x, y uint64) uint64) operation {
+	return func(active lanes, x, y, out vector) {
+		for _, l := range active {
+			out[l] = f(x[l], y[l])
+		}
+	}
+}
+
+func binaryOp(op kernel.Op, t *kernel.Type) operation {
+	switch t.Kind {
+	case kernel.Int8:
+		return integerOp[int8](op)
+	case kernel.Int16:
+		return integerOp[int16](op)
+	case kernel.Int32:
+		return integerOp[int32](op)
+	case kernel.Int64:
+		return integerOp[int64](op)
+	case kernel.Uint8:
+		return integerOp[uint8](op)
+	case kernel.Uint16:
+		return integerOp[uint16](op)
+	case kernel.Uint32:
+		return integerOp[uint32](op)
+	case kernel.Float32:
+		return numberOp[float32](op)
+	case kernel.Float64:
+		return numberOp[float64](op)
+	}
+	return integerOp[uint64](op)
+}
+
+type integer interface{ word | int64 }
+
+type number interface{ integer | float32 | float64 }
+
+// get reads the low bytes of a lane: gpush runs only on little-endian machines.
+func get[T number](v vector, l int32) T { return *(*T)(unsafe.Pointer(&v[l])) }
+
+func put[T number](v vector, l int32, value T) {
+	if half := T(1) / 2; half == 0 { // an integer; the compiler decides this
+		v[l] = uint64(value)
+	} else {
+		v[l] = 0
+		*(*T)(unsafe.Pointer(&v[l])) = value
+	}
+}
+
+func truth(holds bool) uint64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func numberOp[T number](op kernel.Op) operation {
+	switch op {
+	case kernel.Add:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, get[T](x, l)+get[T](y, l))
+			}
+		}
+	case kernel.Sub:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, get[T](x, l)-get[T](y, l))
+			}
+		}
+	case kernel.Mul:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, get[T](x, l)*get[T](y, l))
+			}
+		}
+	case kernel.Div:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, get[T](x, l)/get[T](y, l))
+			}
+		}
+	case kernel.Eq, kernel.Ne:
+		flip := truth(op == kernel.Ne)
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = truth(get[T](x, l) == get[T](y, l)) ^ flip
+			}
+		}
+	case kernel.Lt:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = truth(get[T](x, l) < get[T](y, l))
+			}
+		}
+	case kernel.Le:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = truth(get[T](x, l) <= get[T](y, l))
+			}
+		}
+	}
+	mirrored := numberOp[T](map[kernel.Op]kernel.Op{kernel.Gt: kernel.Lt, kernel.Ge: kernel.Le}[op])
+	return func(active lanes, x, y, out vector) { mirrored(active, y, x, out) }
+}
+
+// integerOp cannot panic: a Select evaluates both of its choices here, and Go defines all but division by zero.
+func integerOp[T integer](op kernel.Op) operation {
+	switch op {
+	case kernel.Div:
+		return each(func(x, y uint64) uint64 { return uint64(T(x) / T(y|truth(y == 0))) })
+	case kernel.Rem:
+		return each(func(x, y uint64) uint64 { return uint64(T(x) % T(y|truth(y == 0))) })
+	case kernel.And, kernel.Both:
+		return each(func(x, y uint64) uint64 { return x & y })
+	case kernel.Or, kernel.Either:
+		return each(func(x, y uint64) uint64 { return x | y })
+	case kernel.Xor:
+		return each(func(x, y uint64) uint64 { return x ^ y })
+	case kernel.Shl:
+		return each(func(x, y uint64) uint64 { return uint64(T(x) << y) })
+	case kernel.Shr:
+		return each(func(x, y uint64) uint64 { return uint64(T(x) >> y) })
+	}
+	return numberOp[T](op)
+}

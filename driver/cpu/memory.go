@@ -1,0 +1,139 @@
+package cpu
+
+import (
+	"go/token"
+	"sync/atomic"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// place returns the addresses of e.
+func (b *block) place(e *kernel.Expr, depth int) operand {
+	switch e.Op {
+	case kernel.Deref:
+		return b.value(e.Args[0], depth)
+	case kernel.Field:
+		return b.offset(b.place(e.Args[0], depth), operand{out: b.constant(1)}, e.Args[0].Type.Fields[e.Index].Offset, b.temp(depth))
+	case kernel.Element:
+		return b.offset(b.place(e.Args[0], depth), b.value(e.Args[1], depth+1), e.Type.Size, b.temp(depth))
+	}
+	if e.Var.Shared {
+		return operand{out: b.constant(address(b.shared) + uint64(b.offsets[e.Var]))}
+	}
+	offset, out := b.privateOffset(e.Var), b.temp(depth)
+	return operand{out, func(active lanes) {
+		base, stride := address(b.private)+uint64(offset), uint64(b.privateSize)
+		for _, l := range active {
+			out[l] = base + uint64(l)*stride
+		}
+	}}
+}
+
+func (*block) offset(base, index operand, size int, out vector) operand {
+	return operand{out, func(active lanes) {
+		bases, indexes := base.get(active), index.get(active)
+		for _, l := range active {
+			out[l] = bases[l] + indexes[l]*uint64(size)
+		}
+	}}
+}
+
+// accessed is place for memory that is about to be read or written.
+func (b *block) accessed(e *kernel.Expr, depth int, kind access) operand {
+	return b.watched(b.place(e, depth), e.Space(), e.Type, positionOf(e), kind)
+}
+
+func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos token.Pos, kind access) operand {
+	if space == kernel.Private {
+		return place
+	}
+	return operand{place.out, func(active lanes) {
+		b.checkSkipped(active)
+		if addresses := place.get(active); space&kernel.Shared != 0 {
+			b.races.touch(active, addresses, t.Size, pos, kind)
+		}
+	}}
+}
+
+func positionOf(place *kernel.Expr) token.Pos {
+	for place.Op == kernel.Field || place.Op == kernel.Element {
+		place = place.Args[0]
+	}
+	return place.Pos
+}
+
+type word interface {
+	int8 | int16 | int32 | uint8 | uint16 | uint32 | uint64
+}
+
+// A move loads values from addresses, or stores them there.
+type move func(active lanes, addresses, values vector)
+
+func load[T word](active lanes, addresses, values vector) {
+	for _, l := range active {
+		values[l] = uint64(*(*T)(at(addresses[l])))
+	}
+}
+
+func store[T word](active lanes, addresses, values vector) {
+	for _, l := range active {
+		*(*T)(at(addresses[l])) = T(values[l])
+	}
+}
+
+func loader(t *kernel.Type) move {
+	if t.IsSigned() && t.Size < 8 {
+		return map[int]move{1: load[int8], 2: load[int16], 4: load[int32]}[t.Size]
+	}
+	return map[int]move{1: load[uint8], 2: load[uint16], 4: load[uint32], 8: load[uint64]}[t.Size]
+}
+
+func storer(t *kernel.Type) move {
+	return map[int]move{1: store[uint8], 2: store[uint16], 4: store[uint32], 8: store[uint64]}[t.Size]
+}
+
+func (b *block) atomic(s *kernel.Atomic) step {
+	t, result := s.Result.Type, b.register(s.Result)
+	place := b.watched(b.value(s.Args[0], 0), s.Args[0].Space(), t, s.Pos, updates)
+	first, last := b.value(s.Args[1], 1), b.value(s.Args[len(s.Args)-1], 2)
+	update := atomicUpdate(s.Op, t)
+	return func(active lanes) lanes {
+		addresses, expected, values := place.get(active), first.get(active), last.get(active)
+		for _, l := range active {
+			for done := false; !done; {
+				if p := at(addresses[l]); t.Size == 4 {
+					result[l] = t.Wrap(uint64(atomic.LoadUint32((*uint32)(p))))
+					done = atomic.CompareAndSwapUint32((*uint32)(p), uint32(result[l]), uint32(update(result[l], expected[l], values[l])))
+				} else {
+					result[l] = atomic.LoadUint64((*uint64)(p))
+					done = atomic.CompareAndSwapUint64((*uint64)(p), result[l], update(result[l], expected[l], values[l]))
+				}
+			}
+		}
+		return active
+	}
+}
+
+func atomicUpdate(op string, t *kernel.Type) func(old, expected, value uint64) uint64 {
+	// Each is worked out by the device's own arithmetic, on a block of one thread.
+	one, x, y, out := lanes{0}, make(vector, 1), make(vector, 1), make(vector, 1)
+	apply := func(op kernel.Op) func(a, b uint64) uint64 {
+		run := binaryOp(op, t)
+		return func(a, b uint64) uint64 {
+			x[0], y[0] = a, b
+			run(one, x, y, out)
+			return out[0]
+		}
+	}
+	add, less, equal := apply(kernel.Add), apply(kernel.Lt), apply(kernel.Eq)
+	return func(old, expected, value uint64) uint64 {
+		switch {
+		case op == "Add":
+			return add(old, value)
+		case op == "Swap", op == "CAS" && equal(old, expected) != 0, op != "CAS" && equal(value, value) == 0,
+			op == "Min" && less(value, old) != 0, op == "Max" && less(old, value) != 0:
+			return value
+		}
+		return old
+	}
+}

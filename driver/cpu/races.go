@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"fmt"
+	"go/token"
+	"math/bits"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+type access int
+
+const (
+	reads access = iota
+	writes
+	updates // atomically
+)
+
+// A raceDetector finds two threads that touch the same shared memory between
+// two barriers, unless both only read or both are atomic. It goes by the
+// accesses, so it does not matter whether the numbers came out right.
+type raceDetector struct {
+	block *block
+	shift int // from an offset to its cell
+	cells []cell
+	epoch uint64
+}
+
+// A cell remembers, for each kind of access, two different threads that made it in this epoch.
+type cell struct {
+	epoch uint64
+	lanes [3][2]uint16 // from 1
+	pos   [3][2]token.Pos
+}
+
+func newRaceDetector(b *block, grain int) *raceDetector {
+	return &raceDetector{block: b, shift: bits.TrailingZeros(uint(grain)), cells: make([]cell, len(b.shared)/grain)}
+}
+
+func smallestPart(t *kernel.Type) int {
+	if t.Kind == kernel.Array {
+		return smallestPart(t.Elem)
+	}
+	size := 8
+	if t.Kind != kernel.Struct {
+		size = t.Size
+	}
+	for _, f := range t.Fields {
+		size = min(size, smallestPart(f.Type))
+	}
+	return size
+}
+
+func (d *raceDetector) barrier() { d.epoch++ }
+
+func (d *raceDetector) touch(active lanes, addresses vector, size int, pos token.Pos, kind access) {
+	base, count := address(d.block.shared), uint64(size>>d.shift)
+	for _, l := range active {
+		first := (addresses[l] - base) >> d.shift
+		if first >= uint64(len(d.cells)) {
+			continue // the pointer is into a buffer this time
+		}
+		me := uint16(l + 1)
+		for i := first; i < first+count; i++ {
+			c := &d.cells[i]
+			if c.epoch != d.epoch {
+				c.epoch, c.lanes = d.epoch, [3][2]uint16{}
+			}
+			for other := range c.lanes {
+				if seen := c.lanes[other]; seen[0] != 0 && (access(other) != kind || kind == writes) && (seen[0] != me || seen[1] != 0) {
+					d.report(l, pos, kind, c, access(other))
+				}
+			}
+			if seen := &c.lanes[kind]; seen[0] == 0 {
+				seen[0], c.pos[kind][0] = me, pos
+			} else if seen[0] != me && seen[1] == 0 {
+				seen[1], c.pos[kind][1] = me, pos
+			}
+		}
+	}
+}
+
+func (d *raceDetector) report(lane int32, pos token.Pos, kind access, c *cell, earlier access) {
+	which := 0
+	if c.lanes[earlier][0] == uint16(lane+1) {
+		which = 1
+	}
+	name := func(lane int32) string { return kernel.FormatIndex(d.block.thread(lane)) }
+	other := name(int32(c.lanes[earlier][which] - 1))
+	text := fmt.Sprintf("data race on shared memory: thread %s %s what thread %s %s, with no t.Sync() between",
+		name(lane), [...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier])
+	if d.block.fault == nil {
+		fault := d.block.record(lane, pos, text)
+		fault.Other, fault.OtherText = c.pos[earlier][which], "the access by thread "+other
+	}
+	panic(abandon{})
+}

@@ -1,0 +1,137 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// An operand is a compiled expression. After eval, if it has one, its values are in out.
+type operand struct {
+	out  vector
+	eval func(active lanes)
+}
+
+func (x operand) get(active lanes) vector {
+	if x.eval != nil {
+		x.eval(active)
+	}
+	return x.out
+}
+
+// value compiles e, using only the temporaries from depth on.
+func (b *block) value(e *kernel.Expr, depth int) operand { return b.valueInto(e, depth, b.temp(depth)) }
+
+// valueInto is value, but a result that has to be computed goes to out.
+func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
+	switch e.Op {
+	case kernel.Const:
+		return operand{out: b.constant(e.Bits)}
+	case kernel.Coordinate:
+		return operand{out: b.coordinate(e.Index)}
+	case kernel.Variable, kernel.Deref, kernel.Field, kernel.Element:
+		if e.Op == kernel.Variable && !inMemory(e.Var) {
+			return operand{out: b.register(e.Var)}
+		}
+		place, load := b.accessed(e, depth, reads), loader(e.Type)
+		return operand{out, func(active lanes) { load(active, place.get(active), out) }}
+	case kernel.Convert:
+		if e.Type.Size == 8 && e.Type.IsInteger() && e.Args[0].Type.IsInteger() {
+			return b.valueInto(e.Args[0], depth, out) // it is held that way already
+		}
+	case kernel.Address:
+		return b.offset(b.place(e.Args[0], depth), operand{out: b.constant(0)}, 0, out)
+	}
+	x := b.value(e.Args[0], depth)
+	y, z := operand{out: x.out}, operand{out: x.out}
+	if len(e.Args) > 1 {
+		y = b.value(e.Args[1], depth+1)
+	}
+	if len(e.Args) > 2 {
+		z = b.value(e.Args[2], depth+2)
+	}
+	var op operation
+	switch e.Op {
+	case kernel.Offset:
+		return b.offset(x, y, e.Type.Elem.Size, out)
+	case kernel.Select:
+		return operand{out, func(active lanes) {
+			conds, ys, zs := x.get(active), y.get(active), z.get(active)
+			for _, l := range active {
+				if conds[l] != 0 {
+					out[l] = ys[l]
+				} else {
+					out[l] = zs[l]
+				}
+			}
+		}}
+	case kernel.Call:
+		f := function3(e.Function, e.Type)
+		return operand{out, func(active lanes) {
+			xs, ys, zs := x.get(active), y.get(active), z.get(active)
+			for _, l := range active {
+				out[l] = f(xs[l], ys[l], zs[l])
+			}
+		}}
+	case kernel.Convert, kernel.Bitcast, kernel.Neg, kernel.Not:
+		f := unaryOp(e)
+		op = each(func(x, _ uint64) uint64 { return f(x) })
+	default:
+		op = binaryOp(e.Op, e.Args[0].Type)
+	}
+	return operand{out, func(active lanes) { op(active, x.get(active), y.get(active), out) }}
+}
+
+func float32Of(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }
+func bitsOf32(f float32) uint64     { return uint64(math.Float32bits(f)) }
+
+func function3(f *kernel.Function, t *kernel.Type) func(x, y, z uint64) uint64 {
+	switch {
+	case t.Kind == kernel.Float32 && f.C == "fma":
+		return func(x, y, z uint64) uint64 { return bitsOf32(kernel.FMA32(float32Of(x), float32Of(y), float32Of(z))) }
+	case t.Kind == kernel.Float32:
+		return func(x, y, z uint64) uint64 {
+			return bitsOf32(float32(f.Float(float64(float32Of(x)), float64(float32Of(y)), float64(float32Of(z)))))
+		}
+	case t.Kind == kernel.Float64:
+		return func(x, y, z uint64) uint64 {
+			return math.Float64bits(f.Float(math.Float64frombits(x), math.Float64frombits(y), math.Float64frombits(z)))
+		}
+	}
+	return func(x, y, _ uint64) uint64 { return f.Bits(x, y) }
+}
+
+func unaryOp(e *kernel.Expr) func(uint64) uint64 {
+	from, to := e.Args[0].Type, e.Type
+	switch {
+	case e.Op == kernel.Not:
+		return func(x uint64) uint64 { return x ^ 1 }
+	case e.Op == kernel.Neg && to.IsFloat():
+		return func(x uint64) uint64 { return x ^ 1<<(8*to.Size-1) }
+	case e.Op == kernel.Neg:
+		return func(x uint64) uint64 { return to.Wrap(-x) }
+	case e.Op == kernel.Bitcast || !from.IsFloat() && !to.IsFloat():
+		return to.Wrap
+	case from.Kind == kernel.Float32:
+		return converter(float32Of, to)
+	case from.Kind == kernel.Float64:
+		return converter(math.Float64frombits, to)
+	case from.IsSigned():
+		return converter(func(x uint64) int64 { return int64(x) }, to)
+	}
+	return converter(func(x uint64) uint64 { return x }, to)
+}
+
+func converter[T int64 | uint64 | float32 | float64](decode func(uint64) T, to *kernel.Type) func(uint64) uint64 {
+	switch to.Kind {
+	case kernel.Float32:
+		return func(x uint64) uint64 { return bitsOf32(float32(decode(x))) }
+	case kernel.Float64:
+		return func(x uint64) uint64 { return math.Float64bits(float64(decode(x))) }
+	case kernel.Int32:
+		return func(x uint64) uint64 { return uint64(int32(decode(x))) }
+	case kernel.Int64:
+		return func(x uint64) uint64 { return uint64(int64(decode(x))) }
+	}
+	return func(x uint64) uint64 { return uint64(decode(x)) }
+}

@@ -1,0 +1,158 @@
+// Package cuda is the back end for NVIDIA GPUs, through the driver and NVRTC.
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/cuda/cu"
+	"github.com/gpush/gpush/driver/dl"
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// Backend finds CUDA devices.
+type Backend struct{}
+
+// Name implements driver.Backend.
+func (Backend) Name() string { return "cuda" }
+
+// Devices implements driver.Backend.
+func (Backend) Devices() ([]driver.Info, error) { return devices() }
+
+// Ready implements driver.Preparer.
+func (Backend) Ready() error {
+	_, err := findToolkit()
+	return err
+}
+
+var devices = sync.OnceValues(func() ([]driver.Info, error) {
+	if err := cu.Init(0); err != nil {
+		return nil, err
+	}
+	count, err := cu.DeviceGetCount()
+	if err == nil && count == 0 {
+		err = errors.New("the NVIDIA driver finds no GPU")
+	}
+	var all []driver.Info
+	for i := 0; i < count && err == nil; i++ {
+		var info driver.Info
+		info, err = describe(i)
+		all = append(all, info)
+	}
+	return all, err
+})
+
+// A query reads a device's attributes, and keeps the first error.
+type query struct {
+	device cu.Device
+	err    error
+}
+
+func (q *query) get(attribute cu.DeviceAttribute) (value int) {
+	if q.err == nil {
+		value, q.err = cu.DeviceGetAttribute(attribute, q.device)
+	}
+	return value
+}
+
+func newQuery(index int) *query {
+	device, err := cu.DeviceGet(index)
+	return &query{device, err}
+}
+
+func describe(index int) (driver.Info, error) {
+	q := newQuery(index)
+	info := driver.Info{Backend: "cuda", Index: index, GPU: true, Units: q.get(cu.DeviceAttributeMultiprocessorCount)}
+	info.Limits.Threads, info.Limits.Shared = q.get(cu.DeviceAttributeMaxThreadsPerBlock), q.get(cu.DeviceAttributeMaxSharedMemoryPerBlockOptin)
+	for axis := range cu.DeviceAttribute(3) {
+		info.Limits.Block[axis], info.Limits.Grid[axis] = q.get(cu.DeviceAttributeMaxBlockDimX+axis), q.get(cu.DeviceAttributeMaxGridDimX+axis)
+	}
+	if q.err == nil {
+		info.Model, q.err = cu.DeviceGetName(q.device)
+	}
+	if q.err == nil {
+		info.Memory, q.err = cu.DeviceTotalMem(q.device)
+	}
+	return info, q.err
+}
+
+type device struct {
+	context   cu.Context
+	arch      string
+	pool      *pool
+	lanes     []*lane // for staged copies
+	generated driver.Generated
+	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
+	printing  bool           // a kernel in C has been launched since the last wait
+}
+
+// Open implements driver.Backend.
+func (Backend) Open(index int) (driver.Device, error) {
+	q := newQuery(index)
+	d := &device{arch: fmt.Sprintf("sm_%d%d", q.get(cu.DeviceAttributeComputeCapabilityMajor), q.get(cu.DeviceAttributeComputeCapabilityMinor))}
+	exportable := q.get(cu.DeviceAttributeVirtualMemoryManagementSupported) != 0 && q.get(cu.DeviceAttributeHandleTypePosixFileDescriptorSupported) != 0
+	if q.err == nil {
+		d.context, q.err = cu.DevicePrimaryCtxRetain(q.device)
+	}
+	if q.err != nil {
+		return nil, q.err
+	}
+	return d, d.do(func() error {
+		flag, err := cu.MemAllocHost(8)
+		if err != nil {
+			return err
+		}
+		d.notified = (*atomic.Uint32)(unsafe.Pointer(&flag[0]))
+		d.notified.Store(0)
+		d.generated = driver.Generated{Device: d, Dialect: kernel.CUDA, Build: d.build, Notify: uint64(cu.HostPtr(flag))}
+		d.pool = newPool(chooseSlabs(q.device, exportable))
+		return nil
+	})
+}
+
+// do runs f in the device's context. Contexts belong to threads, and goroutines move.
+func (d *device) do(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := d.context.Bind()
+	if err == nil {
+		err = f()
+	}
+	if err != nil {
+		return classify(err)
+	}
+	return nil
+}
+
+// classify is called in the context that err came from.
+func classify(err error) error {
+	failure, ok := errors.AsType[*cu.Error](err)
+	switch {
+	case !ok:
+		return err
+	case failure.Result == cu.ErrorOutOfMemory:
+		return driver.Classified(err, driver.ErrOutOfMemory)
+	case cu.CtxSynchronize() != nil: // an error that sticks is returned by every later call
+		return driver.Classified(err, driver.ErrLost)
+	}
+	return err
+}
+
+func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.generated.Load(k) }
+
+func (d *device) Sync() error {
+	err := d.do(cu.CtxSynchronize)
+	if d.printing {
+		dl.FlushC()
+		d.printing = false
+	}
+	if err != nil {
+		return err
+	}
+	return d.generated.Collect(d.notified.Swap(0) == 0)
+}

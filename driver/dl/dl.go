@@ -1,0 +1,104 @@
+// Package dl loads C libraries on demand and calls them, without cgo.
+package dl
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+// A Library is loaded when one of its functions is first called.
+type Library struct {
+	handle func() (uintptr, error)
+}
+
+// Lazy returns the first library among those that paths lists. missing is the error if none loads, to which the loader's reason is added.
+func Lazy(missing string, paths func() []string) *Library {
+	return &Library{sync.OnceValues(func() (uintptr, error) {
+		var reasons []string
+		for _, path := range paths() {
+			handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+			if err == nil {
+				return handle, nil
+			}
+			reasons = append(reasons, err.Error())
+		}
+		return 0, fmt.Errorf("%s (%s)", missing, strings.Join(reasons, "; "))
+	})}
+}
+
+// Load loads l now.
+func (l *Library) Load() error {
+	_, err := l.handle()
+	return err
+}
+
+// A Func is a C function whose arguments and result are integers or pointers.
+type Func struct {
+	Library *Library
+	Name    string
+	address atomic.Uintptr
+}
+
+// Call calls f. A pointer converted to uintptr in the argument list stays valid for the call.
+//
+//go:uintptrescapes
+func (f *Func) Call(args ...uintptr) (uintptr, error) {
+	address := f.address.Load()
+	if address == 0 {
+		handle, err := f.Library.handle()
+		if err != nil {
+			return 0, err
+		}
+		if address, err = purego.Dlsym(handle, f.Name); err != nil {
+			return 0, fmt.Errorf("the installed library is too old to have %s: %w", f.Name, err)
+		}
+		f.address.Store(address)
+	}
+	result, _, _ := purego.SyscallN(address, args...)
+	return result, nil
+}
+
+// CString returns s with a NUL after it.
+func CString(s string) *byte { return &append([]byte(s), 0)[0] }
+
+// GoString copies the C string at p.
+func GoString(p *byte) string {
+	n := 0
+	for p != nil && *(*byte)(unsafe.Add(unsafe.Pointer(p), n)) != 0 {
+		n++
+	}
+	return string(unsafe.Slice(p, n))
+}
+
+// Pointer returns an address that C gave as a pointer.
+func Pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
+
+var libc = Lazy("no C library", func() []string { return []string{"libc.so.6"} })
+
+var fflush, sigaction = Func{Library: libc, Name: "fflush"}, Func{Library: libc, Name: "sigaction"}
+
+// FlushC writes out what C's streams have buffered, such as a kernel's printf output.
+func FlushC() { _, _ = fflush.Call(0) } // without the C library there is nothing to flush
+
+// KeepSignals runs f, and then undoes the signal handlers that C code installed
+// meanwhile. LLVM, inside PoCL, takes the signals that the Go runtime depends on.
+func KeepSignals(f func()) {
+	signals := []syscall.Signal{
+		syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGINT,
+		syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2,
+	}
+	saved := make([][32]uint64, len(signals)) // each larger than a struct sigaction
+	for i, signal := range signals {
+		_, _ = sigaction.Call(uintptr(signal), 0, uintptr(unsafe.Pointer(&saved[i])))
+	}
+	f()
+	for i, signal := range signals {
+		_, _ = sigaction.Call(uintptr(signal), uintptr(unsafe.Pointer(&saved[i])), 0)
+	}
+}

@@ -1,0 +1,190 @@
+// Package driver is what a back end implements, and the choice among back ends.
+//
+// Back ends do as they are told: checking arguments and locking are the
+// caller's work, so no method of a device is called while another is running.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// A Backend finds and opens one kind of device. It loads nothing until it is asked.
+type Backend interface {
+	Name() string
+	Devices() ([]Info, error)
+	Open(index int) (Device, error)
+}
+
+// Info describes a device.
+type Info struct {
+	Backend string `json:"backend"`
+	Index   int    `json:"index"`
+	Model   string `json:"model"`
+	GPU     bool   `json:"gpu"`
+	Memory  int    `json:"memory"` // in bytes
+	Units   int    `json:"units"`  // multiprocessors or cores
+	Limits  Limits `json:"limits"`
+}
+
+// Name is what --device takes.
+func (i Info) Name() string {
+	if i.Backend == "cpu" {
+		return i.Backend
+	}
+	return fmt.Sprintf("%s:%d", i.Backend, i.Index)
+}
+
+// Limits bound a launch.
+type Limits struct {
+	Threads int    `json:"threads"` // in a block
+	Block   [3]int `json:"block"`
+	Grid    [3]int `json:"grid"`
+	Shared  int    `json:"shared"` // bytes for a block
+}
+
+// A Device runs its work in the order given, perhaps after the call returns.
+type Device interface {
+	// Alloc returns memory whose contents are unspecified, or an error that wraps ErrOutOfMemory.
+	Alloc(bytes int) (Memory, error)
+	Load(*kernel.Kernel) (Function, error)
+	// Sync waits for all work, prints what kernels printed, and returns the first *kernel.Fault among them.
+	Sync() error
+}
+
+// Memory is one allocation. Read and Write are done with the slice when they return.
+type Memory interface {
+	Write(offset int, src []byte) error
+	Read(offset int, dst []byte) error
+	// Copy copies from memory of the same device that does not overlap.
+	Copy(offset int, src Memory, srcOffset, bytes int) error
+	Zero(offset, bytes int) error
+	Free() error
+}
+
+// A Function is a kernel that a device has loaded.
+type Function interface {
+	Launch(*Launch) error
+	Attributes() Attributes
+}
+
+// Attributes are what a kernel needs. Those that the device does not tell are zero.
+type Attributes struct {
+	MaxThreads  int // in a block
+	SafeThreads int // a block of this many is sure to run
+	Shared      int // static, in bytes
+	Registers   int
+	Private     int    // bytes for a thread
+	Assembly    string // PTX
+}
+
+// A Launch is one run of a kernel. Its memory is reused once Launch returns.
+type Launch struct {
+	Context     context.Context // ends a launch that runs on the host
+	Grid, Block [3]int
+	Args        []Arg
+	Shared      int // dynamic shared memory, in bytes
+}
+
+// An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.
+type Arg struct {
+	Value  []byte
+	Memory Memory
+	Offset int // in bytes, into Memory or into the dynamic shared memory
+	Bytes  int
+}
+
+// A Compiler is a Device that runs kernels written in its own language.
+type Compiler interface {
+	Compile(Source) (Module, error)
+}
+
+// Source is CUDA C or OpenCL C, and where it came from.
+type Source struct {
+	Name    string
+	Line    int
+	Text    string
+	Options []string
+}
+
+// A Module is compiled source.
+type Module interface {
+	// Names lists the kernels, but not templates.
+	Names() []string
+	Kernel(name string) (Function, []Param, error)
+}
+
+// A Param is a parameter of a kernel written in C.
+type Param struct {
+	Name    string
+	C       string // its type as written
+	Pointer bool
+	Shared  bool        // a __local pointer
+	Class   Class       // of the value, or of what the pointer points to
+	Scalar  kernel.Kind // if Class is Scalar
+	Lanes   int         // more than 1 for a vector such as float4
+	Size    int         // of the value or the pointee; 0 if not known
+}
+
+// Class is the sort of data in a Param.
+type Class int
+
+// The classes.
+const (
+	Scalar Class = iota
+	Byte         // char, whose sign C leaves open
+	Void
+	Opaque // a struct, an enum or a half
+)
+
+// ErrOutOfMemory is a device's memory running out.
+var ErrOutOfMemory = errors.New("out of memory")
+
+// ErrLost means that the device cannot be used again in this process.
+var ErrLost = errors.New("the device's context is lost")
+
+// Classified returns err, made to match class as well.
+func Classified(err, class error) error { return classified{err, class} }
+
+type classified struct{ err, class error }
+
+func (c classified) Error() string   { return c.err.Error() }
+func (c classified) Unwrap() []error { return []error{c.err, c.class} }
+
+// A CompileError is the log of a C compiler.
+type CompileError struct{ Log string }
+
+func (e *CompileError) Error() string { return e.Log }
+
+// LineDirective returns the C that makes a compiler's messages name the source's own file and lines.
+func (s Source) LineDirective() string {
+	name := []byte(s.Name)
+	for i, c := range name {
+		if c < ' ' || c == '"' || c == '\\' || c == '?' {
+			name[i] = '_'
+		}
+	}
+	return fmt.Sprintf("#line %d \"%s\"\n", s.Line, name)
+}
+
+// IncludeDirs separates the -I options from the rest. The source's own folder comes first.
+func (s Source) IncludeDirs() (dirs, options []string) {
+	dirs = []string{filepath.Dir(s.Name)}
+	for i := 0; i < len(s.Options); i++ {
+		option := s.Options[i]
+		if option == "-I" && i+1 < len(s.Options) {
+			i++
+			dirs = append(dirs, s.Options[i])
+		} else if dir, ok := strings.CutPrefix(strings.Replace(option, "--include-path=", "-I", 1), "-I"); ok {
+			dirs = append(dirs, dir)
+		} else {
+			options = append(options, option)
+		}
+	}
+	return dirs, options
+}

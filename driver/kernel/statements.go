@@ -1,0 +1,329 @@
+package kernel
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+)
+
+// A target is a loop or a switch that break and continue can name.
+type target struct {
+	label      string
+	end, next  *Block            // next is nil for a switch
+	unwindWith func(jump func()) // set for a range over a function, which must return before a jump past it
+}
+
+func (c *compiler) statements(list []ast.Stmt) {
+	for _, s := range list {
+		c.statement(s, "")
+	}
+}
+
+func (c *compiler) statement(s ast.Stmt, label string) {
+	if s == nil {
+		return
+	}
+	c.pos = s.Pos()
+	switch s := s.(type) {
+	case *ast.EmptyStmt:
+	case *ast.BlockStmt:
+		c.statements(s.List)
+	case *ast.LabeledStmt:
+		c.statement(s.Stmt, s.Label.Name)
+	case *ast.ExprStmt:
+		c.exprs(s.X)
+	case *ast.DeclStmt:
+		c.declaration(s.Decl.(*ast.GenDecl))
+	case *ast.AssignStmt:
+		c.assignment(s)
+	case *ast.IncDecStmt:
+		place, op := c.expr(s.X), map[token.Token]token.Token{token.INC: token.ADD, token.DEC: token.SUB}[s.Tok]
+		c.assign(place, c.operate(op, place, scalar(convert(place.typ, integer(1)))))
+	case *ast.IfStmt:
+		c.statement(s.Init, "")
+		cond := c.expr(s.Cond).expr
+		then := c.collect(func() { c.statements(s.Body.List) })
+		c.emit(&If{cond, then, c.collect(func() { c.statement(s.Else, "") })})
+	case *ast.ForStmt:
+		c.forLoop(s, label)
+	case *ast.RangeStmt:
+		c.rangeLoop(s, label)
+	case *ast.SwitchStmt:
+		c.switchStmt(s, label)
+	case *ast.BranchStmt:
+		c.branch(s)
+	case *ast.ReturnStmt:
+		c.returnStmt(s)
+	case *ast.GoStmt:
+		c.refuse("a go statement: every thread of the launch already runs at once")
+	case *ast.DeferStmt:
+		c.refuse("defer: make the call before each return")
+	case *ast.TypeSwitchStmt:
+		c.refuse("a type switch: write a function for each type")
+	default:
+		c.refuse("a channel operation: threads share data through buffers and gpu.Shared")
+	}
+}
+
+func (c *compiler) declaration(d *ast.GenDecl) {
+	if d.Tok != token.VAR {
+		return
+	}
+	for _, spec := range d.Specs {
+		spec := spec.(*ast.ValueSpec)
+		values := c.exprList(spec.Values)
+		for i, name := range spec.Names {
+			v := c.frame.fn.Info.Defs[name].(*types.Var)
+			if values == nil {
+				c.declare(v, zero(c.typeOf(v.Type())))
+			} else {
+				c.declare(v, values[i])
+			}
+		}
+	}
+}
+
+func (c *compiler) assignment(s *ast.AssignStmt) {
+	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
+		place, operand := c.expr(s.Lhs[0]), c.expr(s.Rhs[0])
+		c.pos = s.TokPos
+		c.assign(place, c.operate(s.Tok-token.ADD_ASSIGN+token.ADD, place, operand))
+		return
+	}
+	c.assignTo(s.Lhs, func() []value { return c.exprList(s.Rhs) })
+}
+
+// assignTo evaluates the places, then the values, and then assigns or declares.
+func (c *compiler) assignTo(targets []ast.Expr, evaluate func() []value) {
+	places := make([]value, len(targets))
+	for i, target := range targets {
+		if id, ok := ast.Unparen(target).(*ast.Ident); !ok || c.frame.fn.Info.Uses[id] != nil {
+			if places[i] = c.expr(target); len(targets) > 1 && places[i].expr != nil {
+				places[i].expr = c.pin(places[i].expr)
+			}
+		}
+	}
+	values := evaluate()[:len(targets)]
+	var kept, keptValues []value
+	for i, target := range targets {
+		if places[i].typ != nil {
+			kept, keptValues = append(kept, places[i]), append(keptValues, c.as(values[i], places[i].typ))
+		} else if id := ast.Unparen(target).(*ast.Ident); id.Name != "_" {
+			c.declare(c.frame.fn.Info.Defs[id].(*types.Var), values[i])
+		}
+	}
+	c.assignAll(kept, keptValues)
+}
+
+// pin copies the indexes and pointers in place, which another assignment of the same statement may change.
+func (c *compiler) pin(place *Expr) *Expr {
+	pinned := *place
+	switch place.Op {
+	case Field:
+		pinned.Args = []*Expr{c.pin(place.Args[0])}
+	case Element:
+		pinned.Args = []*Expr{c.pin(place.Args[0]), c.temp(place.Args[1])}
+	case Deref:
+		pinned.Args = []*Expr{c.temp(place.Args[0])}
+	}
+	return &pinned
+}
+
+func (c *compiler) assignAll(places, values []value) {
+	for i := range values {
+		if len(values) > 1 || values[i].expr == nil {
+			values[i] = c.hold("t", values[i], fixed)
+		}
+	}
+	for i, place := range places {
+		c.assign(place, values[i])
+	}
+}
+
+// loop emits a loop that runs start, which may leave it, then the body, then post.
+func (c *compiler) loop(label string, body *ast.BlockStmt, start func(end *Block), post func()) {
+	end := &Block{Loop: true}
+	c.block(end, func() {
+		start(end)
+		c.iteration(target{label: label, end: end}, body)
+		post()
+	})
+}
+
+func (c *compiler) iteration(t target, body *ast.BlockStmt) {
+	t.next = &Block{}
+	c.within(t, func() { c.block(t.next, func() { c.statements(body.List) }) })
+}
+
+func (c *compiler) within(t target, build func()) {
+	f := c.frame
+	f.targets = append(f.targets, t)
+	build()
+	f.targets = f.targets[:len(f.targets)-1]
+}
+
+func (c *compiler) exitUnless(cond *Expr, from *Block) {
+	c.emit(&If{Cond: not(cond), Then: c.collect(func() { c.exit(from) })})
+}
+
+func (c *compiler) forLoop(s *ast.ForStmt, label string) {
+	c.depth++ // each iteration has its own copy of the loop's variables
+	c.statement(s.Init, "")
+	c.depth--
+	c.loop(label, s.Body, func(end *Block) {
+		if s.Cond != nil {
+			c.exitUnless(c.expr(s.Cond).expr, end)
+		}
+	}, func() { c.statement(s.Post, "") })
+}
+
+func (c *compiler) rangeLoop(s *ast.RangeStmt, label string) {
+	targets := slices.DeleteFunc([]ast.Expr{s.Key, s.Value}, func(e ast.Expr) bool { return e == nil })
+	x := c.expr(s.X)
+	if x.fn != nil {
+		c.rangeFunc(s, label, x.fn, targets)
+		return
+	}
+	var count *Expr
+	switch t := x.typ; {
+	case t.IsInteger():
+		count = c.temp(x.expr)
+	case t.Kind == sliceKind:
+		x = c.hold("t", x, fixed)
+		count = x.length()
+	case t.Kind == Array || t.Kind == Pointer:
+		if len(targets) == 2 {
+			x = c.hold("t", x, fixed)
+		}
+		if t.Kind == Pointer {
+			t = t.Elem
+		}
+		count = integer(t.Len)
+	default:
+		c.refuse("a range over a %s: range over an integer, a slice or an array", t.Name)
+	}
+	counter := c.hold("i", scalar(constant(count.Type, 0)), mutable)
+	c.loop(label, s.Body, func(end *Block) {
+		c.exitUnless(binary(Lt, counter.expr, count), end)
+		c.assignTo(targets, func() []value {
+			if len(targets) < 2 {
+				return []value{counter}
+			}
+			return []value{counter, c.element(x, counter.expr)}
+		})
+	}, func() { c.assign(counter, scalar(binary(Add, counter.expr, constant(count.Type, 1)))) })
+}
+
+// rangeFunc inlines the iterator, with the loop's body as its yield function.
+// A jump out of the body notes where it was going, and makes yield return false.
+func (c *compiler) rangeFunc(s *ast.RangeStmt, label string, iterator *closure, targets []ast.Expr) {
+	home, leaving := c.frame, c.hold("leaving", scalar(integer(0)), aliased)
+	var jumps []func()
+	yield := func(args []value) []value {
+		caller, end := c.frame, &Block{}
+		c.frame = home
+		c.check(binary(Ne, leaving.expr, integer(0)), "runtime error: range function continued iteration after function for loop body returned false")
+		c.block(end, func() {
+			c.assignTo(targets, func() []value { return args })
+			c.iteration(target{label: label, unwindWith: func(jump func()) {
+				jumps = append(jumps, jump)
+				c.assign(leaving, scalar(integer(len(jumps))))
+				c.exit(end)
+			}}, s.Body)
+		})
+		c.frame = caller
+		return []value{scalar(c.temp(binary(Eq, leaving.expr, integer(0))))}
+	}
+	c.call(iterator, []value{{typ: &Type{Kind: staticKind, key: "func"}, fn: &closure{generate: yield}}})
+	for i, jump := range jumps {
+		if then := c.collect(jump); then != nil {
+			c.emit(&If{Cond: binary(Eq, leaving.expr, integer(i+1)), Then: then})
+		}
+	}
+}
+
+// jump leaves to, crossing the targets from index first on. A nil block is the end of a range over a function.
+func (c *compiler) jump(to *Block, first int) {
+	for _, t := range slices.Backward(c.frame.targets[min(first, len(c.frame.targets)):]) {
+		if t.unwindWith != nil {
+			t.unwindWith(func() { c.jump(to, first) })
+			return
+		}
+	}
+	if to != nil {
+		c.exit(to)
+	}
+}
+
+func (c *compiler) branch(s *ast.BranchStmt) {
+	if s.Tok == token.GOTO {
+		c.refuse("goto: use a labelled break or continue")
+	}
+	for i, t := range slices.Backward(c.frame.targets) {
+		switch {
+		case s.Tok == token.FALLTHROUGH:
+			return // switchStmt has seen to it
+		case s.Label != nil && s.Label.Name != t.label:
+		case s.Tok == token.BREAK:
+			c.jump(t.end, i)
+			return
+		case t.next != nil:
+			c.jump(t.next, i+1)
+			return
+		}
+	}
+}
+
+// switchStmt finds the number of the clause to run, and then runs it, so that
+// no clause is written twice for fallthrough or for a default that is not last.
+func (c *compiler) switchStmt(s *ast.SwitchStmt, label string) {
+	c.statement(s.Init, "")
+	tag := scalar(constant(boolType, 1))
+	if s.Tag != nil {
+		tag = c.hold("tag", c.expr(s.Tag), fixed)
+	}
+	clauses := s.Body.List
+	fallback := slices.IndexFunc(clauses, func(clause ast.Stmt) bool { return clause.(*ast.CaseClause).List == nil })
+	chosen := c.hold("clause", scalar(constant(scalars[Int32], uint64(fallback))), mutable)
+	number := func(i int) *Expr { return constant(chosen.typ, uint64(i)) }
+	found := &Block{}
+	c.block(found, func() {
+		for i, clause := range clauses {
+			for _, candidate := range clause.(*ast.CaseClause).List {
+				matches := c.expr(candidate)
+				if s.Tag != nil {
+					matches = c.operate(token.EQL, tag, matches)
+				}
+				c.emit(&If{Cond: matches.expr, Then: c.collect(func() {
+					c.assign(chosen, scalar(number(i)))
+					c.exit(found)
+				})})
+			}
+		}
+	})
+	end := &Block{}
+	c.within(target{label: label, end: end}, func() {
+		c.block(end, func() {
+			for i, clause := range clauses {
+				c.emit(&If{Cond: binary(Eq, chosen.expr, number(i)), Then: c.collect(func() {
+					body := clause.(*ast.CaseClause).Body
+					c.statements(body)
+					if fallsThrough(body) {
+						c.assign(chosen, scalar(number(i+1)))
+					}
+				})})
+			}
+		})
+	})
+}
+
+func fallsThrough(body []ast.Stmt) bool {
+	for _, s := range slices.Backward(body) {
+		if _, empty := s.(*ast.EmptyStmt); !empty {
+			branch, ok := s.(*ast.BranchStmt)
+			return ok && branch.Tok == token.FALLTHROUGH
+		}
+	}
+	return false
+}

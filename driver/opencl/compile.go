@@ -1,0 +1,162 @@
+package opencl
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/dl"
+	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/opencl/cl"
+)
+
+// build leaves caching to the driver: NVIDIA's and PoCL each keep what they compiled on disk.
+func (d *device) build(source, options string) (cl.Program, error) {
+	program, err := cl.CreateProgramWithSource(d.context, source)
+	if err != nil {
+		return 0, err
+	}
+	dl.KeepSignals(func() { err = cl.BuildProgram(program, options) })
+	if err == nil {
+		return program, nil
+	}
+	if log, _ := cl.GetProgramBuildInfo(program, d.id, cl.ProgramBuildLog); strings.TrimSpace(log.String()) != "" {
+		err = &driver.CompileError{Log: strings.TrimSpace(log.String())}
+	}
+	return 0, errors.Join(err, cl.ReleaseProgram(program))
+}
+
+func (d *device) buildGenerated(p kernel.Program) (driver.Function, error) {
+	if p.Float64 && !slices.Contains(d.extensions, "cl_khr_fp64") {
+		return nil, fmt.Errorf("%s (%s) has no float64: use float32", d.info.Name(), d.info.Model)
+	}
+	if p.Atomics64 && !slices.Contains(d.extensions, "cl_khr_int64_base_atomics") {
+		return nil, fmt.Errorf("%s (%s) has no 64-bit atomics: use 32-bit elements", d.info.Name(), d.info.Model)
+	}
+	options := "-w"
+	if d.exact {
+		options += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	program, err := d.build(p.Source, options)
+	if err != nil {
+		return nil, err
+	}
+	return d.function(program, p.Entry)
+}
+
+type module struct {
+	device  *device
+	source  string
+	options string
+	program cl.Program
+	names   []string
+}
+
+func (d *device) Compile(s driver.Source) (driver.Module, error) {
+	dirs, options := s.IncludeDirs()
+	included, complete := driver.Includes(s.Text, dirs)
+	if !complete {
+		included = append(included, time.Now().String())
+	}
+	for _, dir := range dirs {
+		options = append(options, "-I", dir)
+	}
+	for i, option := range options {
+		if strings.Contains(option, " ") {
+			options[i] = `"` + option + `"`
+		}
+	}
+	// A driver's cache may not notice that an included file changed, so the source says what they held.
+	m := &module{device: d, options: strings.Join(append(options, "-cl-kernel-arg-info"), " ")}
+	m.source = fmt.Sprintf("#define GPUSH_INCLUDES_%x\n%s%s\n", sha256.Sum256(fmt.Appendf(nil, "%q", included)), s.LineDirective(), s.Text)
+	var err error
+	if m.program, err = d.build(m.source, m.options); err != nil {
+		return nil, err
+	}
+	names, err := cl.GetProgramInfo(m.program, cl.ProgramKernelNames)
+	m.names = strings.FieldsFunc(names.String(), func(r rune) bool { return r == ';' })
+	return m, err
+}
+
+func (m *module) Names() []string { return m.names }
+
+func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
+	if !slices.Contains(m.names, name) {
+		return nil, nil, fmt.Errorf("the module has no kernel %s; it has %v", name, m.names)
+	}
+	f, err := m.device.function(m.program, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	count, err := cl.GetKernelInfo(f.id, cl.KernelNumArgs)
+	params := make([]driver.Param, count.Int(0))
+	for i := range params {
+		get := func(query int) cl.Info {
+			info, failure := cl.GetKernelArgInfo(f.id, i, query)
+			err = errors.Join(err, failure)
+			return info
+		}
+		p := driver.ParseParam(get(cl.KernelArgName).String(), get(cl.KernelArgTypeName).String())
+		if p.Class == driver.Opaque && p.Size == 0 && err == nil && !handleType.MatchString(p.C) {
+			p, err = m.resolve(p)
+		}
+		if p.Lanes == 3 {
+			p.Size = p.Size / 3 * 4 // in OpenCL, three lanes take the room of four
+		}
+		p.Shared = get(cl.KernelArgAddressQualifier).Int(0) == cl.KernelArgAddressLocal
+		params[i] = p
+	}
+	return f, params, err
+}
+
+var handleType = regexp.MustCompile(`^(image\w+|sampler|queue)_t$`)
+
+// resolve finds out what a typedef or a struct is, since OpenCL gives only its name: a kernel is asked.
+func (m *module) resolve(p driver.Param) (driver.Param, error) {
+	name := strings.TrimSpace(strings.TrimSuffix(p.C, "*"))
+	probe := fmt.Sprintf("__kernel void gpush_probe(__global int *out) {\nout[0] = sizeof(%s); out[1] = -1;\n", name)
+	var candidates []string
+	for _, scalar := range strings.Fields("char uchar short ushort int uint long ulong float double") {
+		if scalar != "double" || slices.Contains(m.device.extensions, "cl_khr_fp64") {
+			candidates = append(candidates, scalar, scalar+"2", scalar+"3", scalar+"4", scalar+"8", scalar+"16")
+		}
+	}
+	for i, candidate := range candidates {
+		probe += fmt.Sprintf("if (__builtin_types_compatible_p(%s, %s)) out[1] = %d;\n", name, candidate, i)
+	}
+	var answer [2]int32
+	if err := m.ask(probe+"}\n", driver.Bytes(answer[:])); err != nil {
+		return p, fmt.Errorf("finding the type of parameter %s: %w", p.Name, err)
+	}
+	if p.Size = int(answer[0]); answer[1] >= 0 {
+		resolved := driver.ParseParam(p.Name, candidates[answer[1]])
+		resolved.C, resolved.Pointer = p.C, p.Pointer
+		return resolved, nil
+	}
+	return p, nil
+}
+
+func (m *module) ask(probe string, answer []byte) (err error) {
+	d := m.device
+	program, err := d.build(m.source+probe, m.options+" -w")
+	if err != nil {
+		return err
+	}
+	f, err := d.function(program, "gpush_probe")
+	if err != nil {
+		return err
+	}
+	out, err := d.Alloc(len(answer))
+	if err != nil {
+		return err
+	}
+	one := [3]int{1, 1, 1}
+	err = f.Launch(&driver.Launch{Context: context.Background(), Grid: one, Block: one, Args: []driver.Arg{{Memory: out}}})
+	return errors.Join(err, out.Read(0, answer), out.Free())
+}

@@ -1,0 +1,86 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/opencl/cl"
+)
+
+type function struct {
+	device     *device
+	id         cl.Kernel
+	attributes driver.Attributes
+	launcher   cl.Launcher
+	buffer     cl.Mem // the argument being set
+}
+
+func (d *device) function(program cl.Program, name string) (*function, error) {
+	id, err := cl.CreateKernel(program, name)
+	if err != nil {
+		return nil, err
+	}
+	get := func(query int) int {
+		info, failure := cl.GetKernelWorkGroupInfo(id, d.id, query)
+		err = errors.Join(err, failure)
+		return info.Int(0)
+	}
+	f := &function{device: d, id: id}
+	// NVIDIA's driver says 256 for every kernel, though it runs more, so the limit is left to the launch.
+	f.attributes = driver.Attributes{MaxThreads: d.info.Limits.Threads, Shared: get(cl.KernelLocalMemSize), Private: get(cl.KernelPrivateMemSize)}
+	f.attributes.SafeThreads = get(cl.KernelWorkGroupSize)
+	return f, err
+}
+
+func (f *function) Attributes() driver.Attributes { return f.attributes }
+
+func (f *function) Launch(l *driver.Launch) (err error) {
+	for i, arg := range l.Args {
+		switch {
+		case arg.Memory != nil:
+			if f.buffer, err = arg.Memory.(*memory).from(arg.Offset); err != nil {
+				return fmt.Errorf("argument %d: %w", i+1, err)
+			}
+			err = f.launcher.SetArg(f.id, i, int(unsafe.Sizeof(f.buffer)), unsafe.Pointer(&f.buffer))
+		case arg.Value != nil:
+			err = f.launcher.SetArg(f.id, i, len(arg.Value), unsafe.Pointer(&arg.Value[0]))
+		default:
+			err = f.launcher.SetArg(f.id, i, max(arg.Bytes, 1), nil)
+		}
+		if err != nil {
+			return fmt.Errorf("argument %d: %w", i+1, err)
+		}
+	}
+	var global [3]int
+	for axis := range global {
+		global[axis] = l.Grid[axis] * l.Block[axis]
+	}
+	err = f.launcher.Enqueue(f.device.queue, f.id, global, l.Block)
+	if limit := f.attributes.SafeThreads; err != nil && l.Block[0]*l.Block[1]*l.Block[2] > limit {
+		return fmt.Errorf("the block is over this kernel's limit of %d threads: %w", limit, err)
+	}
+	return err
+}
+
+// from returns a buffer that starts at offset in m.
+func (m *memory) from(offset int) (view cl.Mem, err error) {
+	if offset == 0 || offset == m.size {
+		return m.id, nil
+	}
+	if offset%m.device.alignment != 0 {
+		return 0, fmt.Errorf("OpenCL C can take a view only if it starts at a multiple of %d bytes, and this one starts at %d: "+
+			"pass its Clone, or the whole buffer and an offset", m.device.alignment, offset)
+	}
+	if m.views[offset] == 0 {
+		if view, err = cl.CreateSubBuffer(m.id, offset, m.size-offset); err != nil {
+			return 0, err
+		}
+		if m.views == nil {
+			m.views = map[int]cl.Mem{}
+		}
+		m.views[offset] = view
+	}
+	return m.views[offset], nil
+}

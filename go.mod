@@ -1,0 +1,30 @@
+module github.com/gpush/gpush
+
+go 1.26.0
+
+require (
+	github.com/chzyer/readline v1.5.1
+	github.com/dustin/go-humanize v1.1.0
+	github.com/ebitengine/purego v0.11.3
+	github.com/go-zeromq/zmq4 v0.17.0
+	github.com/google/renameio/v2 v2.0.2
+	github.com/google/uuid v1.6.0
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
+	github.com/mattn/go-shellwords v1.0.18
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58
+	github.com/petermattis/goid v0.0.0-20261130150734-ea4830277a12
+	github.com/spf13/cobra v1.10.2
+	github.com/traefik/yaegi v0.16.3
+	golang.org/x/sys v0.50.0
+	golang.org/x/term v0.48.0
+	golang.org/x/text v0.45.0
+	golang.org/x/tools v0.53.0
+)
+
+require (
+	github.com/go-zeromq/goczmq/v4 v4.2.2 // indirect
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
+	golang.org/x/mod v0.43.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+)

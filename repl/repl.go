@@ -1,0 +1,81 @@
+// Package repl is the front ends for a terminal: the shell, and scripts.
+package repl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/cell"
+)
+
+// A Console runs cells, and prints their values and errors.
+type Console struct {
+	Session        session.Interface
+	Stdout, Stderr io.Writer
+	CellTimeout    time.Duration // 0 for none
+}
+
+// run runs one cell, which Ctrl-C interrupts, and prints its error unless that is an exit.
+func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bool, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if c.CellTimeout > 0 {
+		defer time.AfterFunc(c.CellTimeout, cancel).Stop()
+	}
+	done := make(chan error)
+	go func() { done <- c.Session.Run(ctx, source, c.print) }()
+	for {
+		select {
+		case <-interrupts:
+			stopped = true
+			cancel()
+		case err := <-done:
+			if failure, ok := errors.AsType[*session.Error](err); ok {
+				fmt.Fprintln(c.Stderr, failure.Report)
+			}
+			return stopped, err
+		}
+	}
+}
+
+func (c *Console) print(e session.Event) {
+	switch {
+	case e.Value != nil:
+		fmt.Fprintln(c.Stdout, e.Value["text/plain"])
+	case e.Stream == "stderr":
+		fmt.Fprint(c.Stderr, e.Text)
+	default:
+		fmt.Fprint(c.Stdout, e.Text)
+	}
+}
+
+func notifyInterrupts() chan os.Signal {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	return interrupts
+}
+
+// Script runs the cells of a script, and returns its exit status. It stops at the first error unless keepGoing is set.
+func (c *Console) Script(script cell.Cell, keepGoing bool) (status int) {
+	interrupts := notifyInterrupts()
+	defer signal.Stop(interrupts)
+	for _, source := range script.Split() {
+		stopped, err := c.run(source, interrupts)
+		if exit, ok := errors.AsType[*session.Exit](err); ok {
+			return exit.Status
+		} else if stopped {
+			return 130 // as a shell reports SIGINT
+		} else if err != nil {
+			if status = 1; !keepGoing {
+				break
+			}
+		}
+	}
+	return status
+}

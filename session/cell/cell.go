@@ -1,0 +1,127 @@
+// Package cell divides text into cells, and a cell into Go, magics and shell commands.
+// The text means the same whether it came from the shell, a script or a notebook.
+package cell
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the most text that a script or a cell may hold.
+const MaxSize = 64 << 20
+
+// A Cell is text and where it came from.
+type Cell struct {
+	Name string // a file, or "cell 3"
+	Line int    // of the text's first line, from 1
+	Text string
+}
+
+// Read reads a script, as UTF-8 unless it starts with a byte order mark.
+func Read(name string, r io.Reader) (Cell, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	if err != nil {
+		return Cell{}, err
+	}
+	if len(text) > MaxSize {
+		return Cell{}, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSize>>20)
+	}
+	if bytes.HasPrefix(text, []byte("#!")) {
+		copy(text, "//")
+	}
+	return Cell{name, 1, string(text)}, nil
+}
+
+// ReadFile reads the script at path.
+func ReadFile(path string) (Cell, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Cell{}, err
+	}
+	defer f.Close()
+	return Read(path, f)
+}
+
+// Header returns the name and arguments of a first line such as "%%cuda m -O3", and the offset of the next line.
+func (c Cell) Header() (name, args string, body int) { return header(c.Text) }
+
+func header(text string) (name, args string, body int) {
+	line := firstLine(text)
+	rest, ok := strings.CutPrefix(strings.TrimSpace(line), "%%")
+	if !ok {
+		return "", "", 0
+	}
+	name, args = cutWord(rest)
+	return name, args, min(len(line)+1, len(text))
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+func cutWord(s string) (word, rest string) {
+	if i := strings.IndexAny(s, " \t"); i >= 0 {
+		return s[:i], strings.TrimSpace(s[i:])
+	}
+	return s, ""
+}
+
+// isC reports whether a cell with this header holds C.
+func isC(name string) bool { return name == "cuda" || name == "opencl" }
+
+// Split divides c at its %% lines, and leaves out blank cells.
+func (c Cell) Split() []Cell {
+	var cells []Cell
+	text, line := strings.ReplaceAll(c.Text, "\r\n", "\n"), c.Line
+	for source := []byte(text); text != ""; {
+		name, _, end := header(text)
+		if end == 0 || name != "" {
+			end, _ = cellEnd(text, source)
+			if strings.TrimSpace(text[:end]) != "" {
+				cells = append(cells, Cell{c.Name, line, text[:end]})
+			}
+		}
+		line += strings.Count(text[:end], "\n")
+		text, source = text[end:], source[end:]
+	}
+	return cells
+}
+
+// cellEnd finds the end of the first cell of text, and reports whether it stops in mid-statement.
+func cellEnd(text string, source []byte) (end int, open bool) {
+	name, _, body := header(text)
+	if !isC(name) {
+		s := scan(text, source, body)
+		return s.end, s.open
+	}
+	for line := range strings.Lines(text[body:]) {
+		if strings.HasPrefix(strings.TrimSpace(line), "%%") {
+			break
+		}
+		body += len(line)
+	}
+	return body, true
+}
+
+// Complete reports whether the shell should run text now, or read another line.
+// A cell that starts with a %% line runs until the next one.
+func Complete(text string) bool {
+	for source := []byte(text); ; {
+		name, _, end := header(text)
+		open := false
+		if end == 0 || name != "" {
+			end, open = cellEnd(text, source)
+		}
+		if end == len(text) {
+			return !open && name == ""
+		}
+		text, source = text[end:], source[end:]
+	}
+}

@@ -1,0 +1,77 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval"
+	"github.com/gpush/gpush/session/gpu/core"
+)
+
+// Check compiles a script without running it, lists its kernels on w, and returns the errors of every cell.
+func (s *Session) Check(script cell.Cell, w io.Writer) (err error) {
+	for _, c := range script.Split() {
+		if language, _, _ := c.Header(); language != "" {
+			err = errors.Join(err, s.checkModule(c, w))
+		} else {
+			err = errors.Join(err, s.checkGo(c, w))
+		}
+	}
+	return err
+}
+
+func (s *Session) checkGo(c cell.Cell, w io.Writer) error {
+	parts, err := partsOf(c)
+	if err != nil {
+		return err
+	}
+	for _, items := range parts {
+		program, err := s.eval.Prepare(c, items)
+		if err != nil {
+			return err
+		}
+		program.Assume()
+		for _, name := range program.Kernels() {
+			fmt.Fprintln(w, "kernel", name, "(Go)")
+		}
+		if last := items[len(items)-1]; last.Kind == cell.Magic && last.Name == "run" {
+			err := s.withScript(last.Args, func(script cell.Cell) error { return s.Check(script, w) })
+			if err != nil {
+				return s.placed(c, last.End, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) checkModule(c cell.Cell, w io.Writer) error {
+	language, module, source, err := sourceOf(c)
+	var names []string
+	if err == nil {
+		names, err = s.options.Backends.Check(language, source)
+	}
+	if err != nil {
+		return moduleError(c, err)
+	}
+	for _, name := range names {
+		fmt.Fprintf(w, "kernel %s (%s)\n", name, language)
+		if goName(name) != "" {
+			s.eval.Define(goName(name), reflect.ValueOf((*core.Kernel)(nil)))
+		}
+	}
+	if module != "" {
+		s.eval.Define(module, reflect.ValueOf((*core.Module)(nil)))
+	}
+	return nil
+}
+
+func moduleError(c cell.Cell, err error) error {
+	if rejected, ok := errors.AsType[*driver.CompileError](err); ok {
+		return &eval.Error{Problems: []eval.Problem{{Message: rejected.Log}}}
+	}
+	return eval.ErrorAt(c, 0, err)
+}

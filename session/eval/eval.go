@@ -1,0 +1,154 @@
+// Package eval runs cells of Go.
+//
+// A cell is type-checked by go/types, put into SSA form, and lowered to a small
+// core of Go that yaegi runs (package lower). The session's declarations are
+// kept as syntax, and each function is compiled at its first call against the
+// names as they then stand.
+package eval
+
+import (
+	"go/token"
+	"go/types"
+	"log"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gpush/gpush/session/eval/bindings"
+	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/eval/rtype"
+)
+
+// Options connect an Evaluator to its session.
+type Options struct {
+	// Show is given the value of a cell's final expression.
+	Show func(values []any)
+	// Report is given each panic that ends a goroutine.
+	Report func(error)
+	// Expected reports whether a panic with this error is an ordinary failure, whose message says it all.
+	Expected func(error) bool
+	// Exit replaces os.Exit.
+	Exit func(status int)
+}
+
+// An Evaluator holds the names of one session. Cells are run one at a time.
+type Evaluator struct {
+	options   Options
+	fset      *token.FileSet
+	origins   sync.Map // *token.File to origin
+	machine   *rt.Machine
+	overrides map[string]reflect.Value
+
+	generation atomic.Int64 // changes when a name gets a meaning
+	version    atomic.Int64 // changes when a name gets another meaning
+
+	mu        sync.Mutex // held to check and to compile, never while the user's code runs
+	library   *bindings.Library
+	types     *rtype.Table
+	scope     *scope
+	serial    int
+	changed   map[string]bool           // since the last call of Changes
+	packages  map[string]*types.Package // by packageName
+	slots     map[string]*slot
+	unsettled []*slot
+
+	showsError bool // the running statement ends in an error value
+}
+
+// New returns an evaluator with no names.
+func New(options Options) *Evaluator {
+	e := &Evaluator{
+		options: options, fset: token.NewFileSet(), scope: newScope(nil),
+		packages: map[string]*types.Package{}, slots: map[string]*slot{}, changed: map[string]bool{},
+	}
+	e.library = bindings.NewLibrary(e.fset)
+	e.types = rtype.NewTable(e.library.Type)
+	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.panicError(p)) })
+	e.overrides = map[string]reflect.Value{"time.Sleep": reflect.ValueOf(e.machine.Sleep)}
+	e.overrides["os.Exit"] = reflect.ValueOf(options.Exit)
+	e.overrides["log.Fatal"] = reflect.ValueOf(func(v ...any) { log.Print(v...); options.Exit(1) })
+	e.overrides["log.Fatalln"] = reflect.ValueOf(func(v ...any) { log.Println(v...); options.Exit(1) })
+	e.overrides["log.Fatalf"] = reflect.ValueOf(func(format string, v ...any) { log.Printf(format, v...); options.Exit(1) })
+	e.generation.Store(1)
+	e.version.Store(1)
+	return e
+}
+
+func (e *Evaluator) symbol(path, name string) reflect.Value {
+	if override, ok := e.overrides[path+"."+name]; ok {
+		return override
+	}
+	return e.library.Symbol(path, name)
+}
+
+// A Name is something that the session has declared.
+type Name struct {
+	Name  string
+	Kind  string        // "var", "const", "type" or "func"
+	Type  string        // of a variable
+	Value reflect.Value // of a variable; it can be set
+}
+
+// Names lists the session's names in order.
+func (e *Evaluator) Names() []Name {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var names []Name
+	for _, name := range slices.Sorted(maps.Keys(e.scope.names)) {
+		switch b := e.scope.names[name]; {
+		case strings.Contains(name, hidden):
+		case b.variable != nil:
+			v := b.variable
+			names = append(names, Name{name, "var", types.TypeString(v.typ, packageQualifier), v.pointer(v.runtime).Elem()})
+		case b.decl != nil && b.decl.function() != nil:
+			names = append(names, Name{Name: name, Kind: "func"})
+		case b.decl != nil && b.decl.is(token.CONST):
+			names = append(names, Name{Name: name, Kind: "const"})
+		case b.decl != nil:
+			names = append(names, Name{Name: name, Kind: "type"})
+		}
+	}
+	return names
+}
+
+func packageQualifier(pkg *types.Package) string {
+	if pkg.Path() == "main" {
+		return ""
+	}
+	return pkg.Name()
+}
+
+// Define makes name a variable that holds value, a pointer to a type of a package that cells can import.
+func (e *Evaluator) Define(name string, value reflect.Value) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	named := value.Type().Elem()
+	typ := types.NewPointer(e.library.MustImport(named.PkgPath()).Scope().Lookup(named.Name()).Type())
+	b := e.scope.lookup(name)
+	if b.variable == nil || b.variable.runtime != value.Type() {
+		b = binding{variable: &variable{name: name, typ: typ}, serial: e.nextSerial()}
+	}
+	b.variable.pointer(value.Type()).Elem().Set(value)
+	e.bind(name, b)
+}
+
+// Forget removes names from the session.
+func (e *Evaluator) Forget(names ...string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, name := range names {
+		e.bind(name, binding{})
+		delete(e.scope.names, name)
+	}
+}
+
+// Reset removes every name.
+func (e *Evaluator) Reset() {
+	e.mu.Lock()
+	names := slices.Collect(maps.Keys(e.scope.names))
+	e.mu.Unlock()
+	e.Forget(names...)
+}

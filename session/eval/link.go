@@ -1,0 +1,197 @@
+package eval
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gpush/gpush/session/eval/lower"
+	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/eval/rtype"
+)
+
+// topLevel is the function name of a cell's statements.
+const topLevel = "the cell"
+
+// build makes the unit's SSA form. Of other packages it needs the syntax only of those listed.
+func (u *unit) build(withSyntax ...*types.Package) *ssa.Package {
+	u.prog = ssa.NewProgram(u.e.fset, ssa.InstantiateGenerics|ssa.BareInits|ssa.BuildSerially)
+	create := func(pkg *types.Package) {
+		if pkg != nil && pkg.Path() != "main" && u.prog.Package(pkg) == nil {
+			u.prog.CreatePackage(pkg, nil, nil, true)
+		}
+	}
+	for _, pkg := range withSyntax {
+		if source := u.e.library.Source(pkg); source != nil && u.prog.Package(pkg) == nil {
+			u.prog.CreatePackage(pkg, source.Files, source.Info, true)
+			for _, imported := range pkg.Imports() {
+				create(imported)
+			}
+		}
+	}
+	for _, obj := range u.info.Uses {
+		if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
+			create(obj.Pkg())
+		}
+	}
+	main := u.prog.CreatePackage(u.pkg, []*ast.File{u.file()}, u.info, false)
+	main.Build()
+	return main
+}
+
+// compile lowers one function of the unit.
+func (u *unit) compile(fn *ssa.Function) (*rt.Code, error) {
+	if fn.Blocks == nil && fn.Pkg != nil {
+		fn.Pkg.Build()
+	}
+	if fn.Blocks == nil {
+		return nil, rtype.Unsupported(fn.String())
+	}
+	code, err := lower.Function(fn, u)
+	if err != nil {
+		return nil, err
+	}
+	code.Name, code.Wrapper = plain(fn.Name()), isWrapper(fn)
+	code.Hidden = code.Wrapper || !u.e.inCell(fn.Syntax().Pos())
+	if fn.Parent() != nil {
+		code.Name = "a function literal"
+		if _, ok := fn.Syntax().(*ast.RangeStmt); ok {
+			code.Name = "the loop body"
+		}
+	} else if recv := fn.Signature.Recv(); recv != nil {
+		code.Name = strings.TrimPrefix(types.TypeString(recv.Type(), func(*types.Package) string { return "" }), "*") + "." + code.Name
+	}
+	return code, nil
+}
+
+func isWrapper(fn *ssa.Function) bool { return fn.Syntax() == nil && fn.Blocks != nil }
+
+// Type implements lower.Linker.
+func (u *unit) Type(t types.Type) reflect.Type { return u.view.Type(t) }
+
+// Machine implements lower.Linker.
+func (u *unit) Machine() *rt.Machine { return u.e.machine }
+
+// Global implements lower.Linker.
+func (u *unit) Global(g *ssa.Global) reflect.Value {
+	if !rtype.IsUser(g.Object()) {
+		return u.e.library.Symbol(g.Pkg.Pkg.Path(), g.Name())
+	}
+	v := u.variables[g.Name()]
+	if u.owner != nil && !slices.Contains(v.users, u.owner) {
+		v.users = append(v.users, u.owner)
+	}
+	return v.pointer(u.view.Type(g.Object().Type()))
+}
+
+// pointer returns v's address, seeing it as some edition t of its type.
+func (v *variable) pointer(t reflect.Type) reflect.Value {
+	if v.address == nil {
+		rt.CheckAllocation(1, t.Size())
+		v.address, v.runtime = reflect.New(t).UnsafePointer(), t
+	}
+	return reflect.NewAt(t, v.address)
+}
+
+// Func implements lower.Linker.
+func (u *unit) Func(fn *ssa.Function) reflect.Value {
+	signature := u.view.Type(lower.Signature(fn.Signature))
+	obj, _ := fn.Object().(*types.Func)
+	switch {
+	case obj == nil || isWrapper(fn) && len(fn.TypeArgs()) == 0 || strings.HasSuffix(fn.Name(), "$thunk"):
+	case fn.Name() == showName:
+		return reflect.ValueOf(u.e.show)
+	case fn.Signature.Recv() != nil:
+		return u.method(fn.Signature.Recv().Type(), obj, signature)
+	case rtype.IsUser(obj):
+		return u.slot(obj, nil, fn.TypeArgs(), fn.Signature).value(signature)
+	case obj.Exported():
+		if compiled := u.e.symbol(obj.Pkg().Path(), obj.Name()+u.view.Spell(fn.TypeArgs())); compiled.IsValid() {
+			return compiled
+		}
+		return u.slot(obj, nil, fn.TypeArgs(), fn.Signature).value(signature)
+	}
+	return u.e.machine.Func(signature, u.Literal(fn))
+}
+
+// method returns method m of recv, as a function that takes the receiver first.
+func (u *unit) method(recv types.Type, m *types.Func, signature reflect.Type) reflect.Value {
+	base := signature.In(0)
+	if base.Name() == "" && base.Kind() == reflect.Pointer {
+		base = base.Elem()
+	}
+	if u.e.types.Source(base) == nil {
+		if compiled := rtype.Method(signature.In(0), m.Name()); compiled.IsValid() {
+			return compiled
+		}
+	} else if shared := u.e.library.SharedMethod(recv, m); shared.IsValid() {
+		return rtype.Reinterpret(shared, signature)
+	}
+	return u.slot(m, recv, nil, m.Signature()).value(signature)
+}
+
+// Literal implements lower.Linker.
+func (u *unit) Literal(fn *ssa.Function) rt.Proc {
+	if u.literals[fn] == nil {
+		u.literals[fn] = &literal{unit: u, fn: fn}
+	}
+	return u.literals[fn]
+}
+
+// A literal is a function with no name to be declared again under: a function
+// literal, a wrapper made by the compiler, or a library's private function.
+type literal struct {
+	unit    *unit
+	fn      *ssa.Function
+	code    *rt.Code
+	validAt atomic.Int64 // the evaluator's version
+}
+
+// Code implements rt.Proc.
+func (l *literal) Code() *rt.Code {
+	e := l.unit.e
+	if l.validAt.Load() == e.version.Load() {
+		return l.code
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err := l.checkFresh()
+	if err == nil && l.code == nil {
+		l.code, err = l.unit.compile(l.fn)
+	}
+	if err != nil {
+		panic(rt.Fatal{Err: err})
+	}
+	l.validAt.Store(e.version.Load())
+	return l.code
+}
+
+// checkFresh refuses a literal that was made with a variable or a constant that has been replaced.
+func (l *literal) checkFresh() error {
+	u := l.unit
+	if _, ok := l.fn.Syntax().(*ast.FuncLit); !ok {
+		return nil
+	}
+	names := u.usesIn(l.fn.Syntax())
+	for i := 0; i < len(names); i++ {
+		name := names[i]
+		stale := u.variables[name] != nil && u.variables[name].superseded.Load()
+		if _, ok := u.pkg.Scope().Lookup(name).(*types.Const); ok {
+			now := u.e.scope.lookup(name)
+			if stale = now.serial != u.serials[name]; !stale && now.decl != nil && now.decl.is(token.CONST) {
+				names = append(names, slices.DeleteFunc(slices.Clone(now.decl.uses), func(use string) bool { return slices.Contains(names, use) })...)
+			}
+		}
+		if stale {
+			return u.e.compileError([]problem{{l.fn.Syntax().Pos(), fmt.Sprintf("this function was made before %s changed: make it again", name)}})
+		}
+	}
+	return nil
+}

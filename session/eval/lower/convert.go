@@ -1,0 +1,125 @@
+package lower
+
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/eval/rtype"
+)
+
+func (l *lowerer) convert(v, operandOf ssa.Value) {
+	x, to := l.register(operandOf), l.typeOf(v.Type())
+	switch from := x.typ; {
+	case from == to:
+		l.emit("%s = %s", l.result(v), x)
+	case from.Kind() == reflect.Interface:
+		l.changeInterface(v, operandOf)
+	case isScalar(from) && isScalar(to) && converter(from, to) != nil:
+		l.emit("%s = %s(%s)", l.result(v), l.typeName(to), x)
+	case from.Kind() == to.Kind() || from.Kind() == reflect.UnsafePointer || to.Kind() == reflect.UnsafePointer:
+		l.apply(v, []operand{x}, func(args []reflect.Value) reflect.Value { return rtype.Reinterpret(args[0], to) })
+	default:
+		l.apply(v, []operand{x}, func(args []reflect.Value) reflect.Value { return convertText(args[0], to) })
+	}
+}
+
+// convertText converts between strings and integers, bytes or runes, whatever their names.
+func convertText(x reflect.Value, to reflect.Type) reflect.Value {
+	plain := func(t reflect.Type) reflect.Type {
+		switch {
+		case t.Kind() != reflect.Slice:
+			return t
+		case t.Elem().Kind() == reflect.Uint8:
+			return reflect.TypeFor[[]byte]()
+		}
+		return reflect.TypeFor[[]rune]()
+	}
+	return rtype.Reinterpret(x, plain(x.Type())).Convert(plain(to))
+}
+
+// converter is yaegi's hook for conversions. Its own goes through reflect, which
+// allocates, and rounds twice on the way from an integer to a float32.
+func converter(from, to reflect.Type) func(src, dst reflect.Value) {
+	switch {
+	case isSigned(from):
+		return numberConverter(reflect.Value.Int, to)
+	case isUnsigned(from) && to.Kind() == reflect.UnsafePointer:
+		return func(src, dst reflect.Value) { *(*uintptr)(dst.Addr().UnsafePointer()) = uintptr(src.Uint()) }
+	case isUnsigned(from):
+		return numberConverter(reflect.Value.Uint, to)
+	case isFloat(from):
+		return numberConverter(reflect.Value.Float, to)
+	case isComplex(from):
+		return func(src, dst reflect.Value) { dst.SetComplex(src.Complex()) }
+	case from.Kind() == reflect.Bool:
+		return func(src, dst reflect.Value) { dst.SetBool(src.Bool()) }
+	case from.Kind() == reflect.String && to.Kind() == reflect.String:
+		return func(src, dst reflect.Value) { dst.SetString(src.String()) }
+	case to.Kind() == reflect.Uintptr:
+		return func(src, dst reflect.Value) { dst.SetUint(uint64(src.Pointer())) }
+	case from.Kind() == reflect.UnsafePointer || to.Kind() == reflect.UnsafePointer:
+		return func(src, dst reflect.Value) {
+			*(*unsafe.Pointer)(unsafe.Pointer(dst.UnsafeAddr())) = src.UnsafePointer()
+		}
+	}
+	return nil
+}
+
+func numberConverter[T int64 | uint64 | float64](get func(reflect.Value) T, to reflect.Type) func(src, dst reflect.Value) {
+	switch {
+	case to.Kind() == reflect.Float32:
+		return func(src, dst reflect.Value) { dst.SetFloat(float64(float32(get(src)))) }
+	case isFloat(to):
+		return func(src, dst reflect.Value) { dst.SetFloat(float64(get(src))) }
+	case to.Kind() == reflect.Int32: // a float that does not fit gives what the processor gives
+		return func(src, dst reflect.Value) { dst.SetInt(int64(int32(get(src)))) }
+	case isSigned(to):
+		return func(src, dst reflect.Value) { dst.SetInt(int64(get(src))) }
+	case isUnsigned(to):
+		return func(src, dst reflect.Value) { dst.SetUint(uint64(get(src))) }
+	}
+	return nil
+}
+
+func (l *lowerer) changeInterface(v, x ssa.Value) {
+	to := l.typeOf(v.Type())
+	l.apply(v, []operand{l.operand(x)}, func(args []reflect.Value) reflect.Value {
+		result := reflect.New(to).Elem()
+		if !args[0].IsNil() {
+			result.Set(args[0].Elem())
+		}
+		return result
+	})
+}
+
+func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
+	x, want, commaOk := l.operand(instr.X), l.typeOf(instr.AssertedType), instr.CommaOk
+	toInterface, static := want.Kind() == reflect.Interface, x.typ
+	if !commaOk && isMethodValueCheck(instr) {
+		l.checkNil(l.register(instr.X))
+		return
+	}
+	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, args []reflect.Value) []reflect.Value {
+		held := args[0].Elem()
+		switch {
+		case held.IsValid() && held.Type() == want:
+			return []reflect.Value{held, reflect.ValueOf(true)}
+		case held.IsValid() && toInterface && held.Type().Implements(want):
+			return []reflect.Value{held.Convert(want), reflect.ValueOf(true)}
+		case !commaOk:
+			rt.BadAssertion(static, args[0], want)
+		}
+		return []reflect.Value{reflect.Zero(want), reflect.ValueOf(false)}
+	})
+}
+
+// isMethodValueCheck recognises the assertion by which SSA checks x for nil in the method value x.f.
+func isMethodValueCheck(instr *ssa.TypeAssert) bool {
+	instrs := instr.Block().Instrs
+	closure, ok := instrs[slices.Index(instrs, ssa.Instruction(instr))+1].(*ssa.MakeClosure)
+	return ok && len(*instr.Referrers()) == 0 && closure.Fn.(*ssa.Function).Parent() == nil && closure.Bindings[0] == instr.X
+}

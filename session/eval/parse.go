@@ -1,0 +1,133 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"strings"
+
+	"github.com/gpush/gpush/session/cell"
+)
+
+// maxNesting bounds the depth of a syntax tree, which every later stage walks by recursion.
+const maxNesting = 2000
+
+// An origin maps the positions of one parsed item back to its cell.
+type origin struct {
+	cell       *cell.Cell
+	start, end int       // of the item
+	base       token.Pos // of start
+}
+
+func (e *Evaluator) originOf(pos token.Pos) origin {
+	found, _ := e.origins.Load(e.fset.File(pos))
+	o, _ := found.(origin)
+	return o
+}
+
+func (o origin) offset(pos token.Pos) int { return max(o.start, min(o.start+int(pos-o.base), o.end)) }
+
+// inCell reports whether pos is in the user's code.
+func (e *Evaluator) inCell(pos token.Pos) bool { return e.originOf(pos).cell != nil }
+
+// Place finds a position in the cell that it came from. It is zero for any other position.
+func (e *Evaluator) Place(pos token.Pos) Place {
+	o := e.originOf(pos)
+	if o.cell == nil {
+		return Place{}
+	}
+	return PlaceIn(*o.cell, o.offset(pos))
+}
+
+// wordsOf is the source of n without its comments and layout.
+func (e *Evaluator) wordsOf(n ast.Node) string {
+	o := e.originOf(n.Pos())
+	source := o.cell.Text[o.offset(n.Pos()):o.offset(n.End())]
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(source)), []byte(source), nil, 0)
+	var words strings.Builder
+	for {
+		if _, tok, text := s.Scan(); tok == token.EOF {
+			return words.String()
+		} else if tok != token.SEMICOLON {
+			words.WriteString(tok.String() + text + " ")
+		}
+	}
+}
+
+// parse parses c.Text[start:end] between two pieces of Go that make it a file.
+func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*ast.File, []problem) {
+	file, err := parser.ParseFile(e.fset, "", before+c.Text[start:end]+after, parser.ParseComments|parser.SkipObjectResolution)
+	base := file.FileStart + token.Pos(len(before))
+	e.origins.Store(e.fset.File(file.FileStart), origin{c, start, end, base})
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		// After its first error the parser mostly complains of the Go around the item.
+		pos, message := file.FileStart+token.Pos(list[0].Pos.Offset), list[0].Msg
+		if pos > base+token.Pos(end-start) || strings.HasSuffix(message, "'EOF'") {
+			message = "unexpected end of input"
+		} else if strings.HasPrefix(message, "expected declaration") || len(list) == 1 && c.Text[min(start+int(pos-base), end-1)] == '}' && strings.HasPrefix(message, "expected ';'") {
+			message = "unexpected }"
+		}
+		return nil, []problem{{pos, "syntax error: " + message}}
+	}
+	var tooDeep token.Pos
+	ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
+		if len(stack) > maxNesting {
+			tooDeep = n.Pos()
+		}
+		return !tooDeep.IsValid()
+	})
+	if tooDeep.IsValid() {
+		return nil, []problem{{tooDeep, fmt.Sprintf("code nested more than %d deep is not supported", maxNesting)}}
+	}
+	return file, nil
+}
+
+func (e *Evaluator) parseStatements(c *cell.Cell, start, end int) ([]ast.Stmt, []problem) {
+	file, problems := e.parse(c, start, end, "package main; func _() {", "\n}")
+	if file == nil {
+		return nil, problems
+	}
+	body := file.Decls[0].(*ast.FuncDecl).Body
+	if len(file.Decls) > 1 {
+		return nil, []problem{{body.Rbrace, "syntax error: unexpected }"}}
+	}
+	return body.List, nil
+}
+
+// parseDeclaration returns nil for a package clause.
+func (e *Evaluator) parseDeclaration(c *cell.Cell, item cell.Item) (ast.Decl, []problem) {
+	before := "package main;"
+	if strings.HasPrefix(c.Text[item.Start:], "package") {
+		before = ""
+	}
+	file, problems := e.parse(c, item.Start, item.End, before, "\n")
+	if file == nil || len(file.Decls) == 0 {
+		return nil, problems
+	}
+	if fn, ok := file.Decls[0].(*ast.FuncDecl); ok {
+		fn.Doc = commentAbove(c.Text[:item.Start], fn.Pos())
+	}
+	return file.Decls[0], nil
+}
+
+// commentAbove returns the line comments that end text; they hold directives such as //gpu:unchecked.
+func commentAbove(text string, pos token.Pos) *ast.CommentGroup {
+	var comments []*ast.Comment
+	for {
+		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
+		start := strings.LastIndexByte(text, '\n') + 1
+		line := strings.TrimSpace(text[start:])
+		if !strings.HasPrefix(line, "//") {
+			break
+		}
+		comments, text = append([]*ast.Comment{{Slash: pos, Text: line}}, comments...), text[:start]
+	}
+	if comments == nil {
+		return nil
+	}
+	return &ast.CommentGroup{List: comments}
+}

@@ -1,0 +1,153 @@
+package rt
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/petermattis/goid"
+)
+
+// ErrInterrupted ends a cell that was interrupted.
+var ErrInterrupted = errors.New("interrupted")
+
+// A Machine runs the interpreted code of one session.
+type Machine struct {
+	report     func(*Panic)
+	goroutines sync.Map // by goroutine id
+}
+
+// NewMachine returns a machine that calls report with each panic that ends a goroutine.
+func NewMachine(report func(*Panic)) *Machine {
+	debug.SetMaxStack(8 << 30) // MaxDepth comes first, and can be survived
+	return &Machine{report: report}
+}
+
+type goroutine struct {
+	machine *Machine
+	top     *Frame
+	escaped *Panic // the panic that compiled code is passing up
+	stop    bool
+	wake    chan struct{} // signalled with stop; nil unless this is a cell's goroutine
+}
+
+func (m *Machine) current() *goroutine {
+	g, _ := m.goroutines.Load(goid.Get())
+	current, _ := g.(*goroutine)
+	return current
+}
+
+// run calls body with the root frame of the calling goroutine, then the defers it left there.
+func (g *goroutine) run(body func(root *Frame)) *Panic {
+	id := goid.Get()
+	g.machine.goroutines.Store(id, g)
+	defer g.machine.goroutines.Delete(id)
+	root := &Frame{Stop: &g.stop, g: g}
+	_, p := root.run(func([]reflect.Value) []reflect.Value {
+		body(root)
+		root.RunDefers()
+		return nil
+	}, nil)
+	return p
+}
+
+// adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
+func (m *Machine) adopt(body func(root *Frame), exitOnPanic bool) {
+	if p := (&goroutine{machine: m}).run(body); p != nil {
+		m.report(p)
+		if exitOnPanic {
+			runtime.Goexit()
+		}
+	}
+}
+
+// Go is the go statement.
+func (f *Frame) Go(fn reflect.Value, args []reflect.Value) {
+	if fn.IsNil() {
+		panic(Fatal{errors.New("go of nil func value")})
+	}
+	go f.g.machine.adopt(func(root *Frame) { root.Call(fn, args) }, false)
+}
+
+// Main runs the statements of a cell on a goroutine of their own, and interrupts it when ctx ends.
+// It returns the panic that ended them, if any.
+func (m *Machine) Main(ctx context.Context, body func(root *Frame)) *Panic {
+	g := &goroutine{machine: m, wake: make(chan struct{}, 1)}
+	defer context.AfterFunc(ctx, g.interrupt)()
+	done := make(chan *Panic, 1)
+	go func() {
+		var p *Panic
+		defer func() { done <- p }() // also after runtime.Goexit
+		p = g.run(body)
+	}()
+	return <-done
+}
+
+// interrupt sets the flag that loops poll. They read it through reflect, which has no atomic load.
+//
+//go:norace
+func (g *goroutine) interrupt() {
+	g.stop = true
+	select {
+	case g.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Poll ends the cell if it was interrupted. The flag is cleared so that deferred calls can run.
+//
+//go:norace
+func (f *Frame) Poll() {
+	if f.g.stop {
+		f.g.stop = false
+		panic(Fatal{ErrInterrupted})
+	}
+}
+
+// Sleep is time.Sleep, but an interrupt ends it.
+func (m *Machine) Sleep(d time.Duration) {
+	if g := m.current(); g != nil && g.wake != nil && d > time.Millisecond {
+		g.top.Select([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(time.After(d))}})
+	} else {
+		time.Sleep(d)
+	}
+}
+
+// Select is reflect.Select, but an interrupt ends it.
+func (f *Frame) Select(cases []reflect.SelectCase) (chosen int, received reflect.Value, ok bool) {
+	if f.g.wake == nil {
+		return reflect.Select(cases)
+	}
+	cases = append(cases, reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(f.g.wake)})
+	for {
+		if chosen, received, ok = reflect.Select(cases); chosen < len(cases)-1 {
+			return chosen, received, ok
+		}
+		f.Poll()
+	}
+}
+
+// Send is the send statement.
+func (f *Frame) Send(channel, value reflect.Value) {
+	if f.g.wake == nil {
+		channel.Send(value)
+	} else if !channel.TrySend(value) {
+		f.Select([]reflect.SelectCase{{Dir: reflect.SelectSend, Chan: channel, Send: value}})
+	}
+}
+
+// Receive is the receive operator.
+func (f *Frame) Receive(channel reflect.Value) (reflect.Value, bool) {
+	if f.g.wake == nil {
+		return channel.Recv()
+	}
+	value, ok := channel.TryRecv()
+	if !value.IsValid() {
+		_, value, ok = f.Select([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: channel}})
+	}
+	return value, ok
+}

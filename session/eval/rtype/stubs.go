@@ -1,0 +1,41 @@
+package rtype
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+)
+
+// A method table holds bare code addresses, but a function made at run time is
+// a closure. Stub i, in assembly, loads closures[i] and jumps to its code.
+const stubCount = 16384
+
+var (
+	closures  [stubCount]unsafe.Pointer
+	stubsUsed atomic.Int32
+)
+
+func firstStub() unsafe.Pointer
+
+// entryPoint returns a code address that calls fn.
+func entryPoint(fn reflect.Value) unsafe.Pointer {
+	i := int(stubsUsed.Add(1)) - 1
+	if i >= stubCount {
+		panic(Unsupported(fmt.Sprintf("more than %d methods in one session", stubCount/2)))
+	}
+	closures[i] = FuncPointer(fn)
+	stride := 16
+	if runtime.GOARCH == "arm64" {
+		stride = 32
+	}
+	return unsafe.Add(firstStub(), i*stride)
+}
+
+// FuncPointer returns the closure that a function value points to. Unlike the
+// code pointer that reflect gives, it tells functions made at run time apart.
+func FuncPointer(fn reflect.Value) unsafe.Pointer {
+	boxed := fn.Interface()
+	return (*twoWords)(unsafe.Pointer(&boxed)).data
+}

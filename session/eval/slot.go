@@ -1,0 +1,214 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"reflect"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/eval/rtype"
+)
+
+// A slot is what callers of a named function or method hold. It compiles the
+// current declaration at the first call, and again after a name that it uses changes.
+type slot struct {
+	e         *Evaluator
+	pkg       *types.Package // of a library function, or of an unexported method
+	name      string
+	recv      types.Type // nil for a function
+	typeArgs  []types.Type
+	signature string // its identity
+	user      bool   // else nothing in it can change
+	values    map[reflect.Type]reflect.Value
+
+	code    atomic.Pointer[rt.Code]
+	validAt atomic.Int64 // the evaluator's generation
+	serials map[string]int
+}
+
+func (u *unit) slot(obj *types.Func, recv types.Type, typeArgs []types.Type, signature *types.Signature) *slot {
+	s := &slot{e: u.e, name: obj.Name(), recv: recv, typeArgs: typeArgs, user: rtype.IsUser(obj), signature: u.view.Identity(signature)}
+	if !s.user {
+		s.pkg = obj.Pkg()
+	}
+	key, parts := obj.FullName(), typeArgs
+	if recv != nil {
+		key, parts = obj.Id(), []types.Type{recv}
+		s.user = isUserReceiver(recv)
+	}
+	for _, part := range parts {
+		if s.user {
+			key += " " + u.view.Identity(part)
+		} else {
+			key += " " + u.view.Edition(part)
+		}
+	}
+	key += " " + s.signature
+	if u.e.slots[key] == nil {
+		s.values, u.e.slots[key] = map[reflect.Type]reflect.Value{}, s
+		if s.user && recv != nil {
+			u.e.unsettled = append(u.e.unsettled, s)
+		}
+	}
+	return u.e.slots[key]
+}
+
+func receiverBase(recv types.Type) *types.Named {
+	if pointer, ok := types.Unalias(recv).(*types.Pointer); ok {
+		recv = pointer.Elem()
+	}
+	named, _ := types.Unalias(recv).(*types.Named)
+	return named
+}
+
+func isUserReceiver(recv types.Type) bool {
+	named := receiverBase(recv)
+	return named == nil || rtype.IsUser(named.Obj())
+}
+
+func (s *slot) value(t reflect.Type) reflect.Value {
+	if _, ok := s.values[t]; !ok {
+		s.values[t] = s.e.machine.Func(t, s)
+	}
+	return s.values[t]
+}
+
+func (s *slot) forget() { s.code.Store(nil) }
+
+// Code implements rt.Proc.
+func (s *slot) Code() *rt.Code {
+	if s.validAt.Load() == s.e.generation.Load() {
+		if code := s.code.Load(); code != nil {
+			return code
+		}
+	}
+	s.e.mu.Lock()
+	defer s.e.mu.Unlock()
+	if err := s.refresh(); err != nil {
+		panic(rt.Fatal{Err: err})
+	}
+	return s.code.Load()
+}
+
+func (s *slot) refresh() error {
+	current := s.code.Load() != nil
+	for name, serial := range s.serials {
+		current = current && s.e.scope.lookup(name).serial == serial
+	}
+	if !current {
+		u, fn, err := s.resolve()
+		if errors.Is(err, errReplacedType) && s.code.Load() != nil {
+			s.serials = nil // values of the old type keep their methods as they were
+		} else if err != nil {
+			return err
+		} else {
+			u.owner = s
+			code, err := u.compile(fn)
+			if err != nil {
+				return err
+			}
+			s.code.Store(code)
+			s.serials = u.serials
+		}
+	}
+	s.validAt.Store(s.e.generation.Load())
+	return nil
+}
+
+// settleMethods compiles the methods that were never called, while their types' declarations are still there.
+func (e *Evaluator) settleMethods() {
+	for len(e.unsettled) > 0 {
+		s := e.unsettled[0]
+		e.unsettled = e.unsettled[1:]
+		_ = s.refresh() // a method that does not compile says so when it is called
+	}
+}
+
+var errReplacedType = errors.New("its type has been declared again")
+
+const rootName = hidden + "root"
+
+// resolve checks the slot's declaration, with its body, in a unit of its own.
+func (s *slot) resolve() (*unit, *ssa.Function, error) {
+	u := s.e.check(s.e.scope, s.fill)
+	if err := s.e.compileError(u.problems); err != nil && s.user && s.declaration() == nil && s.recv == nil {
+		return nil, nil, fmt.Errorf("%s is no longer a function", s.name)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	var fn *ssa.Function
+	if s.recv != nil {
+		u.build(s.pkg)
+		recv := u.pkg.Scope().Lookup(rootName).Type()
+		if selection := types.NewMethodSet(recv).Lookup(cmp.Or(s.pkg, u.pkg), s.name); selection != nil {
+			fn = u.prog.MethodValue(selection)
+		}
+		if fn == nil || fn.Blocks == nil && s.user {
+			return nil, nil, fmt.Errorf("method %s is gone: %w", s.name, errReplacedType)
+		}
+	} else {
+		pkg := s.e.library.Implementation(s.pkg, s.name)
+		for _, instr := range u.build(pkg).Func(rootName).Blocks[0].Instrs {
+			if boxed, ok := instr.(*ssa.MakeInterface); ok {
+				fn, _ = boxed.X.(*ssa.Function)
+			}
+		}
+	}
+	if fn == nil || u.view.Identity(fn.Signature) != s.signature {
+		return nil, nil, fmt.Errorf("%s has changed its signature since this use of it was made: make that again", s.name)
+	}
+	if len(fn.TypeArgs()) > 0 && fn.Syntax() != nil {
+		u.view.Within(fn.Syntax(), fn.TypeArgs())
+	}
+	return u, fn, nil
+}
+
+// declaration returns the user's current declaration of the slot, if there is one.
+func (s *slot) declaration() *decl {
+	if !s.user {
+		return nil
+	}
+	if s.recv == nil {
+		if d := s.e.scope.lookup(s.name).decl; d != nil && d.function() != nil {
+			return d
+		}
+	} else if base := receiverBase(s.recv); base != nil && !rtype.IsLocal(base.Obj()) {
+		return s.e.scope.lookup(methodsOf(base.Obj().Name())).methods[s.name]
+	}
+	return nil
+}
+
+// fill adds a variable of the receiver's type, or a function that returns the slot's function.
+func (s *slot) fill(u *unit) {
+	spell := u.spell
+	isLocal := func(t types.Type) bool {
+		return containsNamed(t, func(n *types.Named) bool { return rtype.IsLocal(n.Obj()) })
+	}
+	if !s.user || slices.ContainsFunc(s.typeArgs, isLocal) {
+		spell = u.quote // a local type's definition cannot be respelled, and the others must agree with it
+	}
+	if d := s.declaration(); d != nil && (s.recv == nil || u.isCurrent(receiverBase(s.recv))) {
+		u.includeWhole(d)
+	}
+	if s.recv != nil {
+		u.addVar(rootName, spell(s.recv))
+		return
+	}
+	var fn ast.Expr = ast.NewIdent(s.name)
+	if pkg := s.e.library.Implementation(s.pkg, s.name); pkg != nil {
+		fn = &ast.SelectorExpr{X: ast.NewIdent(s.e.packageName(pkg)), Sel: ast.NewIdent(s.name)}
+	}
+	results := &ast.FieldList{List: []*ast.Field{{Type: &ast.InterfaceType{Methods: &ast.FieldList{}}}}}
+	u.add(newFunc(rootName, results, &ast.ReturnStmt{Results: []ast.Expr{instantiate(fn, s.typeArgs, spell)}}))
+}
+
+func newFunc(name string, results *ast.FieldList, body ...ast.Stmt) *ast.FuncDecl {
+	return &ast.FuncDecl{Name: ast.NewIdent(name), Type: &ast.FuncType{Params: &ast.FieldList{}, Results: results}, Body: &ast.BlockStmt{List: body}}
+}

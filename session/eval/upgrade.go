@@ -1,0 +1,138 @@
+package eval
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/rtype"
+)
+
+// A type that gains or changes a method gets a new run-time type. Variables are
+// simply seen as that type, but a value inside an interface carries its own.
+type upgrader struct {
+	e       *Evaluator
+	current map[reflect.Type]reflect.Type
+	seen    map[visit]bool
+}
+
+type visit struct {
+	address unsafe.Pointer
+	typ     reflect.Type
+	length  int
+}
+
+// upgradeValues gives the interface values that the session's variables reach the methods that decls add.
+func (e *Evaluator) upgradeValues(decls []*decl) {
+	if !slices.ContainsFunc(decls, func(d *decl) bool { return strings.Contains(d.name, ".") }) {
+		return
+	}
+	u := &upgrader{e, map[reflect.Type]reflect.Type{}, map[visit]bool{}}
+	for _, b := range e.scope.names {
+		if v := b.variable; v != nil {
+			u.walk(v.pointer(v.runtime))
+		}
+	}
+}
+
+// edition returns today's edition of t.
+func (u *upgrader) edition(t reflect.Type) reflect.Type {
+	if now, ok := u.current[t]; ok {
+		return now
+	}
+	now := t
+	switch source := u.e.types.Source(t); {
+	case source != nil:
+		checked := u.e.check(u.e.scope, func(unit *unit) { unit.addVar(rootName, unit.spell(source)) })
+		if len(checked.problems) == 0 {
+			now = checked.view.Type(checked.pkg.Scope().Lookup(rootName).Type())
+		}
+	case t.Name() != "":
+	case t.Kind() == reflect.Pointer:
+		now = reflect.PointerTo(u.edition(t.Elem()))
+	case t.Kind() == reflect.Slice:
+		now = reflect.SliceOf(u.edition(t.Elem()))
+	case t.Kind() == reflect.Array:
+		now = reflect.ArrayOf(t.Len(), u.edition(t.Elem()))
+	case t.Kind() == reflect.Map:
+		now = reflect.MapOf(u.edition(t.Key()), u.edition(t.Elem()))
+	}
+	u.current[t] = now
+	return now
+}
+
+// inert reports whether a value of type t holds no interface that a cell put there.
+func (u *upgrader) inert(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Interface:
+		return false
+	case reflect.Slice, reflect.Array:
+		return t.Elem().Kind() <= reflect.Complex128 || t.Elem().Kind() == reflect.String
+	case reflect.Struct:
+		return t.Name() != "" && u.e.types.Source(t) == nil
+	}
+	return t.Kind() != reflect.Pointer && t.Kind() != reflect.Map
+}
+
+// walk upgrades what v holds, and reports whether that changed v itself.
+func (u *upgrader) walk(v reflect.Value) (changed bool) {
+	if u.inert(v.Type()) {
+		return false
+	}
+	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice {
+		here := visit{address: v.UnsafePointer(), typ: v.Type()}
+		if kind == reflect.Slice {
+			here.length = v.Len()
+		}
+		if v.IsNil() || u.seen[here] {
+			return false
+		}
+		u.seen[here] = true
+	}
+	switch v.Kind() {
+	case reflect.Interface:
+		if v.IsNil() {
+			return false
+		}
+		held := settable(v.Elem())
+		changed = u.walk(held)
+		if now := u.edition(held.Type()); now != held.Type() && now.Implements(v.Type()) {
+			held, changed = rtype.Reinterpret(held, now), true
+		}
+		if changed {
+			v.Set(held)
+		}
+	case reflect.Pointer:
+		u.walk(v.Elem())
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			changed = u.walk(v.Index(i)) && v.Kind() == reflect.Array || changed
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			f := v.Field(i)
+			changed = u.walk(reflect.NewAt(f.Type(), unsafe.Pointer(f.UnsafeAddr())).Elem()) || changed
+		}
+	case reflect.Map:
+		if u.inert(v.Type().Key()) && u.inert(v.Type().Elem()) {
+			return false
+		}
+		for _, old := range v.MapKeys() {
+			if found := v.MapIndex(old); found.IsValid() {
+				key, value := settable(old), settable(found)
+				if newKey, newValue := u.walk(key), u.walk(value); newKey || newValue {
+					v.SetMapIndex(old, reflect.Value{})
+					v.SetMapIndex(key, value)
+				}
+			}
+		}
+	}
+	return changed
+}
+
+func settable(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	return copied
+}

@@ -1,0 +1,99 @@
+package gpu
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/gpush/gpush/session/gpu/core"
+)
+
+// A Buffer is elements on a device, contiguous and row-major. T is a number, a
+// bool, or an array or struct of those. Its memory is released once nothing can reach it.
+type Buffer[T any] struct{ array *core.Array }
+
+func typeOf[T any]() reflect.Type { return reflect.TypeOf((*T)(nil)).Elem() } //nolint:modernize // TypeFor would be one more function to interpret
+
+// Upload copies s to a new buffer.
+func Upload[T any](s []T) *Buffer[T] {
+	return &Buffer[T]{core.Upload(typeOf[T](), unsafe.Pointer(unsafe.SliceData(s)), len(s))}
+}
+
+// Zeros returns a buffer of zeros.
+func Zeros[T any](shape ...int) *Buffer[T] { return &Buffer[T]{core.Zeros(typeOf[T](), shape)} }
+
+// Full returns a buffer whose elements are all v.
+func Full[T any](v T, shape ...int) *Buffer[T] { return &Buffer[T]{core.Full(typeOf[T](), v, shape)} }
+
+// Arange returns 0, 1, ..., n-1.
+func Arange[T Number](n int) *Buffer[T] { return &Buffer[T]{core.Arange(typeOf[T](), n)} }
+
+// Rand returns uniform random numbers: floats in [0, 1), or integers from 0 to T's greatest.
+// A seed gives the same values on every device.
+func Rand[T Number](seed int, shape ...int) *Buffer[T] {
+	return &Buffer[T]{core.Rand(typeOf[T](), seed, shape)}
+}
+
+// Copy copies src to dst, which has the same length. They may overlap, or be on different devices.
+func Copy[T any](dst, src *Buffer[T]) { core.Copy(dst.Untyped(), src.Untyped()) }
+
+// Untyped is how a launch gets at the buffer.
+func (b *Buffer[T]) Untyped() *core.Array {
+	if b == nil {
+		return nil
+	}
+	return b.array
+}
+
+// Len is the number of elements, over all dimensions.
+func (b *Buffer[T]) Len() int { return b.Untyped().Len() }
+
+// Shape is the size of each dimension.
+func (b *Buffer[T]) Shape() []int { return b.Untyped().Shape() }
+
+// Device is the name of the buffer's device.
+func (b *Buffer[T]) Device() string { return b.Untyped().Device() }
+
+// Host waits for the device and returns a copy of the elements.
+func (b *Buffer[T]) Host() []T { return unsafe.Slice((*T)(b.Untyped().Host()), b.Len()) }
+
+// CopyTo waits for the device and copies the elements to dst, which has the same length.
+func (b *Buffer[T]) CopyTo(dst []T) {
+	b.Untyped().Read("CopyTo", unsafe.Pointer(unsafe.SliceData(dst)), len(dst))
+}
+
+// CopyFrom sets the elements from src, which has the same length.
+func (b *Buffer[T]) CopyFrom(src []T) {
+	b.Untyped().Write("CopyFrom", unsafe.Pointer(unsafe.SliceData(src)), len(src))
+}
+
+// At waits for the device and returns element i, counted over all dimensions.
+func (b *Buffer[T]) At(i int) (v T) {
+	b.Untyped().Element("At", i).Read("At", unsafe.Pointer(&v), 1)
+	return v
+}
+
+// Set sets element i.
+func (b *Buffer[T]) Set(i int, v T) {
+	b.Untyped().Element("Set", i).Write("Set", unsafe.Pointer(&v), 1)
+}
+
+// Fill sets every element to v.
+func (b *Buffer[T]) Fill(v T) { b.Untyped().Fill(v) }
+
+// Reshape returns a view of the same elements with another shape.
+func (b *Buffer[T]) Reshape(shape ...int) *Buffer[T] { return &Buffer[T]{b.Untyped().Reshape(shape)} }
+
+// Slice returns a one-dimensional view of elements low to high-1.
+func (b *Buffer[T]) Slice(low, high int) *Buffer[T] { return &Buffer[T]{b.Untyped().Slice(low, high)} }
+
+// Clone returns a copy on the same device.
+func (b *Buffer[T]) Clone() *Buffer[T] { return &Buffer[T]{b.Untyped().Clone()} }
+
+// To returns a copy on the device with the given name.
+func (b *Buffer[T]) To(device string) *Buffer[T] { return &Buffer[T]{b.Untyped().To(device)} }
+
+// Free releases the memory now. Any later use of the buffer, or of one that shares its memory, is an error.
+func (b *Buffer[T]) Free() { b.Untyped().Free() }
+
+// String shows the type, shape, device and edge values.
+func (b *Buffer[T]) String() string { return b.Untyped().String() }

@@ -1,0 +1,229 @@
+package core
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// SharedMemory is an argument that stands for elements of a block's shared memory.
+type SharedMemory struct {
+	elem *element
+	n    int
+}
+
+// SharedMem is gpu.SharedMem.
+func SharedMem(t reflect.Type, n int) SharedMemory {
+	elem := elementOf("gpu.SharedMem", t)
+	if n < 0 || n > math.MaxInt32/elem.Size {
+		fail("gpu.SharedMem", "the size %d is negative or over every device's limit", n)
+	}
+	return SharedMemory{elem, n}
+}
+
+// Untyped lets the built-in operations pass an Array as an argument.
+func (a *Array) Untyped() *Array { return a }
+
+func (k *Kernel) checkCount(op string, n int) {
+	if n < len(k.params) {
+		fail(op, "kernel %s takes %d arguments, not %d: %s is missing", k.Signature(), len(k.params), n, k.params[n].Name)
+	} else if n > len(k.params) {
+		fail(op, "kernel %s takes %d arguments, not %d", k.Signature(), len(k.params), n)
+	}
+}
+
+// bind checks args against k's parameters, and leaves them in the device's launch. It allocates nothing.
+func (k *Kernel) bind(op string, r *request, args []any) {
+	l := &k.device.launch
+	l.Args, l.Shared = l.Args[:0], 0
+	if last := len(args) - 1; last >= 0 && k.ir == nil && k.device.info.Backend == "cuda" {
+		if shared, ok := args[last].(SharedMemory); ok {
+			l.Shared, args = shared.n*shared.elem.Size, args[:last]
+		}
+	}
+	k.checkCount(op, len(args))
+	for i := range k.params {
+		if p := &k.params[i]; p.Pointer {
+			l.Args = append(l.Args, k.memoryArg(op, p, args[i]))
+		} else if !p.isFunc {
+			l.Args = append(l.Args, driver.Arg{Value: k.valueArg(op, p, args[i], len(l.Args))})
+		}
+	}
+	for _, c := range k.captures {
+		v := k.device.context.program.Captured(r.functions[c.from], c.Capture)
+		l.Args = append(l.Args, driver.Arg{Value: unsafe.Slice((*byte)(unsafe.Pointer(v.UnsafeAddr())), v.Type().Size())})
+	}
+}
+
+func (k *Kernel) reject(op string, p *param, arg any, why string) {
+	fail(op, "kernel %s: %s is %s, but the argument is %s%s", k.name, p.Name, p.C, describe(arg), why)
+}
+
+func describe(arg any) string {
+	switch arg := arg.(type) {
+	case nil:
+		return "nil"
+	case SharedMemory:
+		return "shared memory of " + typeName(arg.elem.host)
+	case Holder:
+		if a := arg.Untyped(); a != nil {
+			return "a buffer of " + typeName(a.elem.host)
+		}
+		return "a nil buffer"
+	}
+	if v := reflect.ValueOf(arg); v.Kind() == reflect.Slice {
+		return "a host slice (" + typeName(v.Type()) + "): copy it with gpu.Upload"
+	} else if v.Kind() <= reflect.Float64 {
+		return fmt.Sprintf("the %s %v", typeName(v.Type()), arg)
+	}
+	return "a " + typeName(reflect.TypeOf(arg))
+}
+
+func typeName(t reflect.Type) string { return strings.ReplaceAll(t.String(), "main.", "") }
+
+func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
+	if shared, ok := arg.(SharedMemory); ok && (p.Shared || p.elem != nil) && p.takes(shared.elem) {
+		l := &k.device.launch
+		placed := driver.Arg{Offset: (l.Shared + 15) &^ 15, Bytes: shared.n * shared.elem.Size}
+		l.Shared = placed.Offset + placed.Bytes
+		return placed
+	}
+	var a *Array
+	if holder, ok := arg.(Holder); ok {
+		a = holder.Untyped()
+	}
+	switch {
+	case p.Shared:
+		k.reject(op, p, arg, ": it is __local, so pass gpu.SharedMem of its type")
+	case a == nil || !p.takes(a.elem):
+		k.reject(op, p, arg, "")
+	case a.device() != k.device:
+		k.reject(op, p, arg, fmt.Sprintf(" on %s, and the launch is on %s: copy it with To", a.Device(), k.device.info.Name()))
+	case a.allocation.memory == nil:
+		k.reject(op, p, arg, " that was freed")
+	case p.Lanes > 1 && p.Lanes != 3 && a.start()%min(p.Size, 16) != 0:
+		k.reject(op, p, arg, fmt.Sprintf(" that does not start at a multiple of %d bytes", min(p.Size, 16)))
+	}
+	return driver.Arg{Memory: a.allocation.memory, Offset: a.start(), Bytes: a.Bytes()}
+}
+
+// takes reports whether p can point to elements of type e.
+func (p *param) takes(e *element) bool {
+	switch {
+	case p.elem != nil:
+		return p.elem.is(e)
+	case p.Class == driver.Void:
+		return true
+	case p.Class == driver.Opaque:
+		return e.Size == p.Size && !e.IsFloat()
+	case p.Class == driver.Byte && e.Size == 1 && e.IsInteger():
+		return true
+	}
+	return madeOf(e.Type, p.Scalar) && (e.Kind != kernel.Struct || e.Size == p.Size)
+}
+
+func madeOf(t *kernel.Type, scalar kernel.Kind) bool {
+	for _, f := range t.Fields {
+		if !madeOf(f.Type, scalar) {
+			return false
+		}
+	}
+	return t.Kind == scalar || t.Kind == kernel.Struct || t.Kind == kernel.Array && madeOf(t.Elem, scalar)
+}
+
+// valueArg returns the bytes of a value for p, in the kernel's room for argument number i.
+func (k *Kernel) valueArg(op string, p *param, arg any, i int) []byte {
+	size, scalar, isNumber := p.Size, p.Scalar, p.Class <= driver.Byte && p.Lanes == 1
+	if p.elem != nil {
+		size, scalar, isNumber = p.elem.Size, p.elem.Kind, !p.elem.IsAggregate()
+	}
+	for len(k.values) <= i {
+		k.values = append(k.values, nil)
+	}
+	if k.values[i] == nil {
+		k.values[i] = driver.Bytes(make([]uint64, size/8+1))
+	}
+	room, v := k.values[i], reflect.ValueOf(arg)
+	if isNumber {
+		bits, why, ok := convertNumber(v, scalar, size)
+		if !ok && p.Class == driver.Byte {
+			bits, why, ok = convertNumber(v, kernel.Uint8, size)
+		}
+		if !ok {
+			k.reject(op, p, arg, why)
+		}
+		binary.LittleEndian.PutUint64(room, bits)
+		return room[:size]
+	}
+	var given *element
+	if arg != nil && v.Kind() != reflect.Int {
+		given = plainType(v.Type())
+	}
+	if given == nil || given.Size != size || !p.takes(given) && (p.elem == nil || !given.host.AssignableTo(p.elem.host)) {
+		why := ""
+		if p.elem == nil {
+			why = fmt.Sprintf(": pass a value of %d bytes with the same layout", size)
+		}
+		k.reject(op, p, arg, why)
+	}
+	reflect.NewAt(v.Type(), unsafe.Pointer(&room[0])).Elem().Set(v)
+	return room[:size]
+}
+
+// wholeNumber returns v as an int, if it is a number that one can hold exactly.
+func wholeNumber(v reflect.Value) (int, bool) {
+	bits, _, ok := convertNumber(v, kernel.Int64, 8)
+	return int(bits), ok
+}
+
+// convertNumber returns the bits of v as another type, if it fits. Only a float parameter rounds.
+func convertNumber(v reflect.Value, to kernel.Kind, size int) (bits uint64, why string, ok bool) {
+	const misfit = ", which does not fit"
+	var f float64
+	var negative bool
+	switch {
+	case v.Kind() == reflect.Bool && to == kernel.Bool:
+		if v.Bool() {
+			bits = 1
+		}
+		return bits, "", true
+	case to == kernel.Bool:
+		return 0, "", false
+	case v.CanInt():
+		bits, f, negative = uint64(v.Int()), float64(v.Int()), v.Int() < 0
+		if to == kernel.Float32 {
+			f = float64(float32(v.Int()))
+		}
+	case v.CanUint():
+		if bits, f = v.Uint(), float64(v.Uint()); to == kernel.Float32 {
+			f = float64(float32(v.Uint()))
+		}
+	case !v.CanFloat():
+		return 0, "", false
+	case to >= kernel.Float32:
+		f = v.Float()
+	default:
+		if f = v.Float(); f != math.Trunc(f) || f < math.MinInt64 || f >= math.MaxUint64 {
+			return 0, misfit, false
+		}
+		if bits, negative = uint64(f), f < 0; negative {
+			bits = uint64(int64(f))
+		}
+	}
+	switch spare := 64 - 8*size; {
+	case to == kernel.Float64:
+		return math.Float64bits(f), "", true
+	case to == kernel.Float32:
+		return uint64(math.Float32bits(float32(f))), misfit, math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0)
+	case to <= kernel.Int64:
+		return bits, misfit, int64(bits) == int64(bits)<<spare>>spare && int64(bits) < 0 == negative
+	default:
+		return bits, misfit, !negative && bits == bits<<spare>>spare
+	}
+}

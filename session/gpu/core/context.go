@@ -1,0 +1,236 @@
+// Package core is the untyped implementation of package gpu. Element types come
+// in as reflect.Type, so the logic exists once for every type that a cell can make.
+//
+// Its functions panic with an *Error, and are safe to call from any goroutine.
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// An Error is a call that failed.
+type Error struct {
+	Op  string // such as "gpu.Run"
+	Err error
+}
+
+func (e *Error) Error() string {
+	if _, ok := errors.AsType[*Fault](e.Err); ok || e.Op == "" {
+		return e.Err.Error() // whichever call noticed it, the kernel is the cause
+	}
+	return e.Op + ": " + e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Types and errors of the layers below.
+type (
+	Fault      = kernel.Fault
+	DeviceInfo = driver.Info
+)
+
+// ErrOutOfMemory is a device's memory running out.
+var ErrOutOfMemory = driver.ErrOutOfMemory
+
+func fail(op, format string, args ...any) { panic(&Error{op, fmt.Errorf(format, args...)}) }
+
+func must(op string, err error) {
+	if err != nil {
+		panic(&Error{op, err})
+	}
+}
+
+// A Program is the interpreter, which knows the source of function values.
+type Program interface {
+	// Identify returns a comparable value that is the same for all closures of fn's code, or nil if it has no source.
+	Identify(fn reflect.Value) any
+	// Version changes whenever a function may have come to mean something else.
+	Version() int64
+	Source(fn reflect.Value) (*kernel.Func, error)
+	// Builtin returns a kernel of package gpu.
+	Builtin(name string) *kernel.Func
+	// Compile compiles spec, whose calls it resolves.
+	Compile(spec kernel.Spec) (*kernel.Kernel, error)
+	// Captured returns the variable that the closure fn knows as v.
+	Captured(fn reflect.Value, v kernel.Capture) reflect.Value
+}
+
+// A Context is the devices of one session.
+type Context struct {
+	backends driver.Backends
+	program  Program
+	current  atomic.Pointer[Device]
+	cell     atomic.Pointer[context.Context]
+	first    func() (*Device, error)
+	notice   sync.Once
+	passed   []error // why the first device is not a GPU
+
+	mu      sync.Mutex
+	devices map[string]*Device
+}
+
+var active atomic.Pointer[Context]
+
+// NewContext makes the context that this package's functions use. name is its first device, or "" for the best there is.
+func NewContext(backends driver.Backends, name string, program Program) *Context {
+	c := &Context{backends: backends, program: program, devices: map[string]*Device{}}
+	c.first = sync.OnceValues(func() (*Device, error) {
+		if name != "" {
+			return c.Open(name)
+		}
+		info, passed := backends.Default()
+		if !info.GPU {
+			c.passed = passed
+		}
+		return c.open(info)
+	})
+	c.BeginCell(context.Background())
+	active.Store(c)
+	return c
+}
+
+// Start opens the first device, which may take a while, unless that has been done.
+func (c *Context) Start() error {
+	_, err := c.first()
+	return err
+}
+
+// Open returns the device called name.
+func (c *Context) Open(name string) (*Device, error) {
+	info, err := c.backends.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.open(info)
+}
+
+func (c *Context) open(info driver.Info) (*Device, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.devices[info.Name()] == nil {
+		opened, err := c.backends.Open(info)
+		if err != nil {
+			return nil, err
+		}
+		c.devices[info.Name()] = &Device{context: c, info: info, driver: opened, kernels: map[kernelKey]*Kernel{}}
+	}
+	return c.devices[info.Name()], nil
+}
+
+// Current returns the device that new buffers and launches go to.
+func (c *Context) Current() (*Device, error) {
+	if d := c.current.Load(); d != nil {
+		return d, nil
+	}
+	d, err := c.first()
+	if err != nil {
+		return nil, err
+	}
+	c.notice.Do(func() {
+		if c.passed != nil {
+			fmt.Fprintf(os.Stderr, "gpush: using the cpu device, as there is no GPU to use (%s)\n", brief(c.passed))
+		}
+	})
+	c.current.CompareAndSwap(nil, d)
+	return c.current.Load(), nil
+}
+
+// brief keeps the cause of each error, and drops its details.
+func brief(errs []error) string {
+	causes := make([]string, len(errs))
+	for i, err := range errs {
+		cause, _, _ := strings.Cut(err.Error(), " (")
+		cause, _, _ = strings.Cut(cause, "\n")
+		causes[i] = strings.Join(strings.SplitN(cause, ": ", 3)[:2], ": ")
+	}
+	return strings.Join(causes, "; ")
+}
+
+func current(op string) *Device {
+	d, err := active.Load().Current()
+	must(op, err)
+	return d
+}
+
+// Use makes the device called name the current one.
+func (c *Context) Use(name string) error {
+	d, err := c.Open(name)
+	if err == nil {
+		c.current.Store(d)
+	}
+	return err
+}
+
+// Use is gpu.Use.
+func Use(name string) { must("gpu.Use", active.Load().Use(name)) }
+
+// Current is gpu.Device.
+func Current() DeviceInfo { return current("gpu.Device").info }
+
+// Devices is gpu.Devices.
+func Devices() []DeviceInfo {
+	devices, _ := active.Load().backends.List()
+	return devices
+}
+
+// BeginCell says what interrupts the launches that run on the host.
+func (c *Context) BeginCell(ctx context.Context) { c.cell.Store(&ctx) }
+
+func (c *Context) opened() []*Device {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.devices))
+}
+
+// Sync waits for every device that has been given work.
+func (c *Context) Sync() (err error) {
+	if c.current.Load() == nil {
+		return nil // the first device may still be opening
+	}
+	for _, d := range c.opened() {
+		d.mu.Lock()
+		if failure := d.sync(); err == nil {
+			err = failure
+		}
+		d.mu.Unlock()
+	}
+	return err
+}
+
+// Sync is gpu.Sync.
+func Sync() { must("gpu.Sync", active.Load().Sync()) }
+
+// Collect releases the buffers that nothing can reach.
+func (c *Context) Collect() (err error) {
+	for _, d := range c.opened() {
+		d.mu.Lock()
+		err = errors.Join(err, d.collect())
+		d.mu.Unlock()
+	}
+	return err
+}
+
+// InUse is the name of the current device, or "" if none has been needed yet.
+func (c *Context) InUse() string {
+	if d := c.current.Load(); d != nil {
+		return d.info.Name()
+	}
+	return ""
+}
+
+// Lost reports whether a device cannot be used again in this process.
+func (c *Context) Lost() bool {
+	return c.current.Load() != nil && slices.ContainsFunc(c.opened(), func(d *Device) bool { return d.lost.Load() })
+}

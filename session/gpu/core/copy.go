@@ -1,0 +1,103 @@
+package core
+
+import (
+	"unsafe"
+
+	"github.com/pbnjay/memory"
+)
+
+//go:linkname mallocgc runtime.mallocgc
+func mallocgc(size uintptr, typ unsafe.Pointer, needsZero bool) unsafe.Pointer
+
+var hostMemory = int(memory.TotalMemory())
+
+// allocateHost returns memory for plain data that is about to be overwritten. Zeroing it would take longer than the copy.
+func allocateHost(bytes int) unsafe.Pointer {
+	if bytes > hostMemory {
+		fail("Host", "%w: the buffer has %s and this machine %s; copy a Slice of it", ErrOutOfMemory, Size(bytes), Size(hostMemory))
+	}
+	data := mallocgc(uintptr(max(bytes+7, 16)&^7), nil, false)
+	adviseHugePages(unsafe.Slice((*byte)(data), bytes))
+	return data
+}
+
+func (a *Array) overlaps(b *Array) bool {
+	return a.allocation == b.allocation && a.start() < b.start()+b.Bytes() && b.start() < a.start()+a.Bytes()
+}
+
+// copyFrom copies within one device, whose lock is held.
+func (a *Array) copyFrom(op string, src *Array) {
+	if a.n > 0 {
+		a.device().busy = true
+		must(op, a.device().check(a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())))
+	}
+}
+
+func (a *Array) clone(op string) *Array {
+	clone := a.device().newArray(op, a.elem, a.shape...)
+	clone.copyFrom(op, a)
+	return clone
+}
+
+// Clone is Buffer.Clone.
+func (a *Array) Clone() *Array {
+	defer a.lock("Clone").Unlock()
+	return a.clone("Clone")
+}
+
+// apart returns src, or a copy if writing a element by element would change what is still to be read.
+// The caller calls release when it has launched the work.
+func (a *Array) apart(op string, src *Array) (safe *Array, release func()) {
+	if src.device() != a.device() {
+		fail(op, "the source is on %s and the destination on %s: copy it with To", src.Device(), a.Device())
+	} else if src.allocation.memory == nil {
+		fail(op, "the source buffer was freed")
+	}
+	if !a.overlaps(src) || a.start() == src.start() && a.Bytes() == src.Bytes() {
+		return src, func() {}
+	}
+	safe = src.clone(op)
+	return safe, func() { must(op, safe.allocation.free()) }
+}
+
+// Copy is gpu.Copy.
+func Copy(dst, src *Array) {
+	const op = "gpu.Copy"
+	src.exists(op)
+	dst.exists(op)
+	dst.sameLength(op, "its source", src.n)
+	if dst.device() != src.device() {
+		copyThroughHost(op, dst, src)
+		return
+	}
+	defer dst.lock(op).Unlock()
+	safe, release := dst.apart(op, src)
+	defer release()
+	if !dst.overlaps(safe) {
+		dst.copyFrom(op, safe)
+	}
+}
+
+func copyThroughHost(op string, dst, src *Array) {
+	piece := min(max(1, 64<<20/src.elem.Size), src.n)
+	staged := allocateHost(piece * src.elem.Size)
+	for low := 0; low < src.n; low += piece {
+		high := min(low+piece, src.n)
+		src.view(low, high).Read(op, staged, high-low)
+		dst.view(low, high).Write(op, staged, high-low)
+	}
+}
+
+// To is Buffer.To.
+func (a *Array) To(device string) *Array {
+	a.exists("To")
+	d, err := a.device().context.Open(device)
+	must("To", err)
+	dst := func() *Array {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return d.newArray("To", a.elem, a.shape...)
+	}()
+	Copy(dst, a)
+	return dst
+}

@@ -1,0 +1,123 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gpush/gpush/driver"
+)
+
+// A Device is an open device.
+type Device struct {
+	context *Context
+	info    driver.Info
+	lost    atomic.Bool
+
+	mu       sync.Mutex // held over every call of the driver
+	driver   driver.Device
+	busy     bool
+	launched []string // the names of kernels since the last wait
+	kernels  map[kernelKey]*Kernel
+	version  int64 // of the program, when kernels was filled
+	launch   driver.Launch
+
+	blocks  []*block
+	used    int // bytes
+	growth  int // since the last collection
+	scratch *allocation
+}
+
+// Info describes d.
+func (d *Device) Info() DeviceInfo { return d.info }
+
+// An allocation is what a buffer and its views share. Once none of them can be reached, its block is freed.
+type allocation struct{ *block }
+
+type block struct {
+	device *Device
+	memory driver.Memory // nil once freed
+	bytes  int
+	owner  weak.Pointer[allocation]
+}
+
+// check notes an error that has cost the device its context.
+func (d *Device) check(err error) error {
+	if err == nil || !errors.Is(err, driver.ErrLost) {
+		return err
+	}
+	d.lost.Store(true)
+	if d.busy = false; len(d.launched) > 0 {
+		err = fmt.Errorf("%w; launched since the last wait: %s", err, strings.Join(d.launched, ", "))
+	}
+	return err
+}
+
+func (d *Device) sync() error {
+	if !d.busy {
+		return nil
+	}
+	err := d.check(d.driver.Sync())
+	d.busy, d.launched = false, d.launched[:0]
+	return err
+}
+
+// Go's collector knows nothing of device memory, so one is started whenever
+// that has doubled, or grown by this much if it is more.
+const minGrowth = 256 << 20
+
+func (d *Device) allocate(bytes int) (*allocation, error) {
+	if d.growth += max(bytes, 4<<10); d.growth > max(minGrowth, d.used-d.growth+bytes) && len(d.blocks) > 0 {
+		if err := d.collect(); err != nil {
+			return nil, err
+		}
+		d.growth = bytes
+	}
+	memory, err := d.driver.Alloc(bytes)
+	if errors.Is(err, ErrOutOfMemory) {
+		if err = d.collect(); err == nil {
+			memory, err = d.driver.Alloc(bytes)
+		}
+	}
+	if errors.Is(err, ErrOutOfMemory) {
+		return nil, fmt.Errorf("%w on %s: %s asked for, with %s in this session's buffers, of %s (%%buffers lists them)",
+			ErrOutOfMemory, d.info.Name(), Size(bytes), Size(d.used), Size(d.info.Memory))
+	} else if err != nil {
+		return nil, d.check(err)
+	}
+	a := &allocation{&block{device: d, memory: memory, bytes: bytes}}
+	a.owner = weak.Make(a)
+	d.blocks, d.used = append(d.blocks, a.block), d.used+bytes
+	return a, nil
+}
+
+// Size writes a number of bytes for people.
+func Size(bytes int) string { return humanize.IBytes(uint64(bytes)) }
+
+// collect frees the blocks that nothing can reach.
+func (d *Device) collect() (err error) {
+	runtime.GC()
+	d.blocks = slices.DeleteFunc(d.blocks, func(b *block) bool {
+		if b.owner.Value() == nil {
+			err = errors.Join(err, b.free())
+		}
+		return b.memory == nil
+	})
+	return err
+}
+
+func (b *block) free() error {
+	if b.memory == nil {
+		return nil
+	}
+	d, memory := b.device, b.memory
+	b.memory, d.used, d.growth = nil, d.used-b.bytes, max(0, d.growth-b.bytes)
+	return d.check(memory.Free())
+}

@@ -1,0 +1,138 @@
+package core
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/gpush/gpush/driver"
+)
+
+// Dim3 is a size or an index in up to three dimensions.
+type Dim3 struct{ X, Y, Z int }
+
+// blockThreads is the size of the blocks that gpu.Run and the built-in kernels use.
+const blockThreads = 256
+
+var axisNames = [3]string{"X", "Y", "Z"}
+
+func extent(op, what string, size any) [3]int {
+	var axes [3]int
+	if dim, ok := size.(Dim3); ok {
+		axes = [3]int{dim.X, dim.Y, dim.Z}
+	} else if n, ok := wholeNumber(reflect.ValueOf(size)); ok {
+		axes = [3]int{n, 1, 1}
+	} else {
+		fail(op, "the %s is %s: give an integer or gpu.Dim(x, y, z)", what, describe(size))
+	}
+	if least := min(axes[0], axes[1], axes[2]); least < 0 {
+		fail(op, "the %s is negative: %d", what, least)
+	}
+	return axes
+}
+
+// Run is gpu.Run.
+func Run(k, n any, args []any) {
+	launch("gpu.Run", k, extent("gpu.Run", "number of threads", n), nil, args)
+}
+
+// Launch is gpu.Launch.
+func Launch(k, grid, block any, args []any) {
+	size := extent("gpu.Launch", "block", block)
+	launch("gpu.Launch", k, extent("gpu.Launch", "grid", grid), &size, args)
+}
+
+// launch runs k over a grid of blocks, or if block is nil, over that many threads.
+func launch(op string, k any, size [3]int, block *[3]int, args []any) {
+	var r request
+	var d *Device
+	loaded, _ := k.(*Kernel)
+	fn := reflect.ValueOf(k)
+	if loaded != nil {
+		d = loaded.device
+	} else if fn.Kind() == reflect.Func {
+		d = current(op)
+	} else {
+		fail(op, "the first argument is %s, not a kernel", describe(k))
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if loaded == nil {
+		loaded = d.goKernel(op, &r, fn, args)
+	}
+	loaded.bind(op, &r, args)
+	if block != nil {
+		loaded.start(op, size, *block)
+	} else {
+		grid, block := cover(size, min(blockThreads, loaded.attributes.SafeThreads), d.info.Limits.Block)
+		loaded.start(op, grid, block)
+	}
+}
+
+// cover returns whole blocks, as near to square as they can be, that hold at least n threads.
+func cover(n [3]int, threads int, limits [3]int) (grid, block [3]int) {
+	if n[1] == 1 && n[2] == 1 {
+		block = [3]int{max(1, min(n[0], threads, limits[0])), 1, 1}
+	} else {
+		block = [3]int{1, 1, 1}
+		for total, grew := 1, true; grew; {
+			grew = false
+			for axis := range block {
+				if 2*total <= threads && block[axis] < n[axis] && 2*block[axis] <= limits[axis] {
+					block[axis], total, grew = 2*block[axis], 2*total, true
+				}
+			}
+		}
+	}
+	for axis := range grid {
+		block[axis] = max(1, min(block[axis], n[axis]))
+		grid[axis] = n[axis]/block[axis] + min(1, n[axis]%block[axis])
+	}
+	return grid, block
+}
+
+// start launches k with the arguments that bind left in its device.
+func (k *Kernel) start(op string, grid, block [3]int) {
+	d := k.device
+	if slices.Contains(grid[:], 0) || slices.Contains(block[:], 0) {
+		return
+	}
+	l := &d.launch
+	l.Grid, l.Block, l.Context = grid, block, *d.context.cell.Load()
+	must(op, k.checkLimits(l))
+	if d.busy = true; len(d.launched) < 8 && !slices.Contains(d.launched, k.name) {
+		d.launched = append(d.launched, k.name)
+	}
+	must(op, d.check(k.function.Launch(l)))
+}
+
+func (k *Kernel) checkLimits(l *driver.Launch) error {
+	info := &k.device.info
+	over := func(what string, size, limit int) error {
+		return fmt.Errorf("kernel %s: %s is %d, over the limit of %d on %s", k.name, what, size, limit, info.Name())
+	}
+	for axis, name := range axisNames {
+		if l.Block[axis] > info.Limits.Block[axis] {
+			return over("the block's size in "+name, l.Block[axis], info.Limits.Block[axis])
+		} else if l.Grid[axis] > info.Limits.Grid[axis] {
+			return over("the grid's size in "+name, l.Grid[axis], info.Limits.Grid[axis])
+		}
+	}
+	if threads := l.Block[0] * l.Block[1] * l.Block[2]; threads > k.attributes.MaxThreads {
+		return over("the number of threads in a block", threads, k.attributes.MaxThreads)
+	}
+	if shared := l.Shared + k.attributes.Shared; shared > info.Limits.Shared {
+		return over("a block's shared memory in bytes", shared, info.Limits.Shared)
+	}
+	return nil
+}
+
+// Dim is gpu.Dim.
+func Dim(x int, yz []int) Dim3 {
+	if len(yz) > 2 {
+		fail("gpu.Dim", "%d sizes are given, and the limit is 3", 1+len(yz))
+	}
+	rest := [2]int{1, 1}
+	copy(rest[:], yz)
+	return Dim3{x, rest[0], rest[1]}
+}

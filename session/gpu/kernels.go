@@ -1,0 +1,146 @@
+package gpu
+
+import "github.com/gpush/gpush/session/gpu/core"
+
+// The built-in kernels. Package core launches them by name, on any device, so nothing here calls them.
+const (
+	threads   = core.TileThreads
+	perThread = core.PerThread
+	tileSize  = core.TileSize
+)
+
+//gpu:unchecked
+func fillElements[T any](t Thread, dst []T, v T) {
+	if t.X < len(dst) {
+		dst[t.X] = v
+	}
+}
+
+//gpu:unchecked
+func countUp[T Number](t Thread, dst []T) {
+	if t.X < len(dst) {
+		dst[t.X] = T(t.X)
+	}
+}
+
+// mix is the output function of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+//gpu:unchecked
+func randomize[T Number](t Thread, dst []T, seed uint64, spareBits uint8, scale T) {
+	const golden = 0x9e3779b97f4a7c15
+	if t.X < len(dst) {
+		dst[t.X] = T(mix(mix(seed+golden)+uint64(t.X)*golden)>>spareBits) * scale
+	}
+}
+
+// applyAt is f(sources[0][i], sources[1][i], ...). The kernel compiler writes it, for any number of sources.
+func applyAt[T any](f, sources any, i int) T { panic(onDeviceOnly("Map")) }
+
+//gpu:unchecked
+func mapElements[T any](t Thread, dst []T, f, sources any) {
+	if t.X < len(dst) {
+		dst[t.X] = applyAt[T](f, sources, t.X)
+	}
+}
+
+// combineTile leaves the result for the block's tile of src in totals. Neighbouring
+// threads read neighbouring elements, which is fastest, unless op needs them in order.
+func combineTile[T any](t Thread, totals, src []T, op func(a, b T) T, inOrder bool) {
+	partial := Shared[[threads]T](t)
+	tile, i := src[t.BlockIdx.X*tileSize:], t.ThreadIdx.X
+	n := min(len(tile), tileSize)
+	first, step, holders := i, threads, min(n, threads)
+	if inOrder {
+		first, step, holders = i*perThread, 1, (n+perThread-1)/perThread
+	}
+	if i < holders {
+		total := tile[first]
+		if n == tileSize {
+			for k := 1; k < perThread; k++ {
+				total = op(total, tile[first+k*step])
+			}
+		} else {
+			for k := 1; k < perThread && first+k*step < n; k++ {
+				total = op(total, tile[first+k*step])
+			}
+		}
+		partial[i] = total
+	}
+	for gap := 1; gap < threads; gap *= 2 {
+		t.Sync()
+		if at := 2 * gap * i; at+gap < holders {
+			partial[at] = op(partial[at], partial[at+gap])
+		}
+	}
+	if i == 0 {
+		totals[t.BlockIdx.X] = partial[0]
+	}
+}
+
+//gpu:unchecked
+func reduceTiles[T any](t Thread, totals, src []T, op func(a, b T) T) {
+	combineTile(t, totals, src, op, true)
+}
+
+//gpu:unchecked
+func sumTiles[T Number](t Thread, totals, src []T) {
+	combineTile(t, totals, src, func(a, b T) T { return a + b }, false)
+}
+
+//gpu:unchecked
+func minTiles[T Number](t Thread, totals, src []T) {
+	combineTile(t, totals, src, func(a, b T) T { return min(a, b) }, false)
+}
+
+//gpu:unchecked
+func maxTiles[T Number](t Thread, totals, src []T) {
+	combineTile(t, totals, src, func(a, b T) T { return max(a, b) }, false)
+}
+
+// scanTiles scans each tile, starting from before[tile-1], the sum of all earlier tiles.
+//
+//gpu:unchecked
+func scanTiles[T Number](t Thread, dst, src, before []T) {
+	// Each thread scans one row. The extra column puts the rows' starts in different banks.
+	rows, sums := Shared[[threads][perThread + 1]T](t), Shared[[threads]T](t)
+	start, i := t.BlockIdx.X*tileSize, t.ThreadIdx.X
+	for k := range perThread {
+		if at := uint(k*threads + i); start+int(at) < len(src) {
+			rows[at/perThread][at%perThread] = src[start+int(at)]
+		}
+	}
+	t.Sync()
+	var sum T
+	for k := range perThread {
+		sum += rows[i][k]
+		rows[i][k] = sum
+	}
+	for gap := 1; gap < threads; gap *= 2 {
+		sums[i] = sum
+		t.Sync()
+		if i >= gap {
+			sum += sums[i-gap]
+		}
+		t.Sync()
+	}
+	sums[i] = sum
+	t.Sync()
+	var base T
+	if t.BlockIdx.X > 0 {
+		base = before[t.BlockIdx.X-1]
+	}
+	for k := range perThread {
+		if at := uint(k*threads + i); start+int(at) < len(dst) {
+			value := rows[at/perThread][at%perThread]
+			if row := at / perThread; row > 0 {
+				value += sums[row-1]
+			}
+			dst[start+int(at)] = base + value
+		}
+	}
+}

@@ -1,0 +1,41 @@
+// Package session runs cells: Go, kernels in C, magics and shell commands, on one set of devices.
+//
+// A front end knows only Interface, and the cell package's rules for where a cell ends.
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpush/gpush/session/cell"
+)
+
+// Interface is a session as a front end sees it. Cells are run one at a time.
+type Interface interface {
+	// Run runs the cells in c until one fails. Ending ctx interrupts it. The error is an *Error or an *Exit.
+	Run(ctx context.Context, c cell.Cell, emit func(Event)) error
+}
+
+// An Event is output or a value. Output that comes after its cell has ended goes to that cell's emit, until the next starts.
+type Event struct {
+	Stream string // "stdout" or "stderr", with Text; a session that has the terminal writes there instead
+	Text   string
+	Value  Bundle
+}
+
+// A Bundle is a value in several MIME types. It always has text/plain.
+type Bundle map[string]string
+
+// An Error is why a cell failed.
+type Error struct {
+	Kind    string // "compile error", "panic", "interrupted", "device error" or "error"
+	Message string // its first line, without the place
+	Report  string // with places and source lines
+}
+
+func (e *Error) Error() string { return e.Report }
+
+// An Exit is a cell's call of os.Exit.
+type Exit struct{ Status int }
+
+func (e *Exit) Error() string { return fmt.Sprintf("exit status %d", e.Status) }

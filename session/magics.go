@@ -1,0 +1,97 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-shellwords"
+
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval/rt"
+)
+
+// A call is one use of a magic.
+type call struct {
+	ctx  context.Context
+	args []string
+	body func() // the statement after %time or %timeit
+}
+
+type magic struct {
+	usage, summary string
+	least, most    int // arguments
+	rebinds        bool
+	run            func(*Session, call) error
+}
+
+var magics map[string]magic
+
+func init() {
+	const many = 1 << 30
+	magics = map[string]magic{
+		"buffers": {"", "list the buffers that variables name", 0, 0, false, (*Session).listBuffers},
+		"device":  {"[NAME]", "show the current device, or switch to cuda[:N], opencl[:N] or cpu", 0, 1, false, (*Session).useDevice},
+		"devices": {"", "list this machine's devices", 0, 0, false, (*Session).listDevices},
+		"free":    {"NAME...", "release buffers, and forget their variables", 1, many, true, (*Session).free},
+		"help":    {"[NAME]", "show this, or explain a magic or a name such as gpu.Run", 0, 1, false, (*Session).help},
+		"kernel":  {"NAME [-c|-ptx]", "show a kernel's signature and needs, its C or its PTX", 1, 2, false, (*Session).describeKernel},
+		"reset":   {"", "forget every name", 0, 0, true, (*Session).reset},
+		"run":     {"FILE", "run a script in this session", 1, 1, true, (*Session).runFile},
+		"time":    {"STATEMENT", "run a statement once, wait for the device, and say how long it took", 0, 0, false, (*Session).timeOnce},
+		"timeit":  {"STATEMENT", "run a statement many times, and give the median time", 0, 0, false, (*Session).timeRepeatedly},
+		"who":     {"", "list the session's names", 0, 0, false, (*Session).listNames},
+	}
+}
+
+func (s *Session) command(ctx context.Context, item cell.Item, body func()) error {
+	if item.Kind == cell.Shell {
+		return s.shell(ctx, item.Args)
+	}
+	m, c := magics[item.Name], call{ctx: ctx, body: body}
+	var err error
+	if body == nil {
+		c.args, err = shellwords.Parse(item.Args)
+	}
+	if err != nil || len(c.args) < m.least || len(c.args) > m.most || body == nil && m.usage == "STATEMENT" {
+		return errors.New(strings.TrimSpace(fmt.Sprintf("usage: %%%s %s", item.Name, m.usage)))
+	}
+	return m.run(s, c)
+}
+
+func (s *Session) shell(ctx context.Context, line string) error {
+	if err := s.gpu.Sync(); err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = os.Stdin, os.Stdout, os.Stderr, time.Second
+	err := command.Run()
+	if ctx.Err() != nil {
+		return rt.ErrInterrupted
+	}
+	return err
+}
+
+// maxRunDepth stops a script that runs itself.
+const maxRunDepth = 64
+
+func (s *Session) runFile(c call) error {
+	return s.withScript(c.args[0], func(script cell.Cell) error { return s.runCells(c.ctx, script) })
+}
+
+func (s *Session) withScript(path string, use func(cell.Cell) error) error {
+	if s.depth == maxRunDepth {
+		return fmt.Errorf("%%run is nested more than %d deep", maxRunDepth)
+	}
+	script, err := cell.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	s.depth++
+	defer func() { s.depth-- }()
+	return use(script)
+}

@@ -1,0 +1,224 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval"
+	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/gpu/core"
+)
+
+// Options configure a Session.
+type Options struct {
+	Backends driver.Backends
+	Device   string // or "" for the best there is
+	// Exit, if set, is called for os.Exit, which otherwise ends only the cell.
+	Exit func(status int)
+	// Changed, if set, is given each change to what a later session would need to take over from this one.
+	Changed func([]Saved)
+}
+
+// A Session implements Interface in this process. There is one at a time.
+type Session struct {
+	options Options
+	eval    *eval.Evaluator
+	gpu     *core.Context
+	warm    sync.Once
+	emit    func(Event)
+	origins map[any]Saved // of the kernels and modules that C cells declared
+	device  string        // as last published
+	depth   int           // of %run
+
+	mu    sync.Mutex
+	abort context.CancelCauseFunc // of the running cell
+	stray error                   // a goroutine's panic between cells
+}
+
+// New returns a session. It opens no device until one is needed.
+func New(options Options) *Session {
+	s := &Session{options: options, origins: map[any]Saved{}}
+	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Expected: func(err error) bool {
+		_, ok := errors.AsType[*core.Error](err)
+		return ok
+	}})
+	s.gpu = core.NewContext(options.Backends, options.Device, s.eval)
+	if options.Device != "" {
+		s.warmUp()
+	}
+	return s
+}
+
+// warmUp opens the device while the cell is being compiled. A failure is reported by the first use.
+func (s *Session) warmUp() {
+	s.warm.Do(func() { go func() { _ = s.gpu.Start() }() })
+}
+
+// Ready waits for a device that was asked for by name, and says why it cannot be had.
+func (s *Session) Ready() error {
+	if s.options.Device == "" {
+		return nil
+	}
+	return s.gpu.Start()
+}
+
+// Lost reports whether a device has failed in a way that only a new process can mend.
+func (s *Session) Lost() bool { return s.gpu.Lost() }
+
+func (s *Session) exit(status int) {
+	if s.options.Exit != nil {
+		s.options.Exit(status)
+	}
+	panic(rt.Fatal{Err: &Exit{status}})
+}
+
+// goroutineFailed ends the running cell, which may be waiting for that goroutine.
+func (s *Session) goroutineFailed(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.abort != nil:
+		s.abort(err)
+	case s.options.Exit != nil && s.stray == nil: // a script, which must not carry on
+		s.stray = err
+	default:
+		fmt.Fprintln(os.Stderr, err)
+	}
+}
+
+// Run implements Interface.
+func (s *Session) Run(ctx context.Context, c cell.Cell, emit func(Event)) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s.mu.Lock()
+	err := s.stray
+	s.emit, s.abort, s.stray = emit, abort, nil
+	s.mu.Unlock()
+	s.gpu.BeginCell(ctx)
+	defer s.gpu.BeginCell(context.Background())
+
+	if err == nil {
+		err = s.runCells(ctx, c)
+	}
+	s.mu.Lock()
+	s.abort = nil
+	s.mu.Unlock()
+	if failure, ok := errors.AsType[*eval.Error](context.Cause(ctx)); ok {
+		err = failure
+	}
+	s.publish()
+	return describe(err)
+}
+
+func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
+	if len(c.Text) > cell.MaxSize {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", c.Name, cell.MaxSize>>20)
+	}
+	for _, c := range c.Split() {
+		if strings.Contains(c.Text, "gpu.") {
+			s.warmUp()
+		}
+		err := s.runCell(ctx, c)
+		// Waiting makes errors and kernel output belong to the cell that caused them.
+		if failure := s.gpu.Sync(); failure != nil {
+			err = errors.Join(s.placed(c, len(c.Text), failure), err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placed gives err its own place if it has one, or else the start of the line of an offset in c.
+func (s *Session) placed(c cell.Cell, offset int, err error) error {
+	if explained, ok := errors.AsType[*eval.Error](s.eval.Explain(err)); ok {
+		return explained
+	}
+	text := strings.TrimRight(c.Text[:offset], " \t\n")
+	return eval.ErrorAt(c, strings.LastIndexByte(text, '\n')+1, err)
+}
+
+func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
+	switch name, _, _ := c.Header(); name {
+	case "":
+	case "cuda", "opencl":
+		return s.compileCell(c)
+	default:
+		return eval.ErrorAt(c, 0, fmt.Errorf("unknown cell magic %%%%%s: there are %%%%cuda and %%%%opencl", name))
+	}
+	parts, err := partsOf(c)
+	if err != nil {
+		return err
+	}
+	for _, items := range parts {
+		program, err := s.eval.Prepare(c, items)
+		if err != nil {
+			return err
+		}
+		if err := s.Ready(); err != nil {
+			return err
+		}
+		program.Declare()
+		s.publish()
+		err = program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partsOf divides a cell after each magic that changes the session's names, since what follows can be checked only then.
+func partsOf(c cell.Cell) (parts [][]cell.Item, err error) {
+	items := c.Items()
+	for i, item := range items {
+		if _, ok := magics[item.Name]; item.Kind == cell.Magic && !ok {
+			return nil, eval.ErrorAt(c, items[i].Start, fmt.Errorf("unknown magic %%%s: %%help lists them", item.Name))
+		}
+	}
+	for len(items) > 0 {
+		n := 1 + slices.IndexFunc(items, func(item cell.Item) bool { return item.Kind == cell.Magic && magics[item.Name].rebinds })
+		if n == 0 {
+			n = len(items)
+		}
+		parts, items = append(parts, items[:n]), items[n:]
+	}
+	return parts, nil
+}
+
+// describe turns a cell's failure into what a front end gets.
+func describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	if exit, ok := errors.AsType[*Exit](err); ok {
+		return exit
+	}
+	e := &Error{Kind: "error", Report: err.Error()}
+	e.Message = e.Report
+	if failure, ok := errors.AsType[*eval.Error](err); ok {
+		e.Message = failure.Problems[0].Message
+		_, onDevice := errors.AsType[*core.Error](err)
+		_, inKernel := errors.AsType[*core.Fault](err)
+		switch {
+		case errors.Is(err, rt.ErrInterrupted):
+			e.Kind = "interrupted"
+		case onDevice || inKernel:
+			e.Kind = "device error"
+		case strings.HasPrefix(e.Message, "panic: "):
+			e.Kind = "panic"
+		case failure.Cause == nil:
+			e.Kind = "compile error"
+		}
+	}
+	e.Message, _, _ = strings.Cut(strings.TrimPrefix(e.Message, "panic: "), "\n")
+	return e
+}

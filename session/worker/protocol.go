@@ -1,0 +1,88 @@
+// Package worker runs a session in a child process, and replaces that process when it is lost.
+//
+// The interpreter and the devices share the worker, so launches and copies cross
+// no process boundary. The front end owns the worker's standard streams and outlives it.
+package worker
+
+import (
+	"encoding/gob"
+	"io"
+	"sync"
+
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/cell"
+)
+
+// controlFD is the worker's end of a socket to the front end.
+const controlFD = 3
+
+// A request goes to the worker. One of its fields is set.
+type request struct {
+	Start     *start
+	Run       *cell.Cell
+	Ready     bool // report on the device that was asked for
+	Interrupt bool
+	Shown     bool // the last event has been dealt with
+}
+
+type start struct {
+	Device   string
+	Args     []string
+	Script   bool
+	Replaces bool
+	Journal  session.Journal
+}
+
+// A reply comes from the worker. One of its fields is set.
+type reply struct {
+	Event   *session.Event
+	Changes []session.Saved
+	Done    *done
+}
+
+// done ends the work on Start, Run or Ready.
+type done struct {
+	Error *session.Error
+	Exit  *session.Exit
+	Lost  bool     // the worker must be replaced
+	Names []string // that could not be restored
+}
+
+func (d *done) err() error {
+	if d.Error != nil {
+		return d.Error
+	} else if d.Exit != nil {
+		return d.Exit
+	}
+	return nil
+}
+
+// A link sends Out and receives In.
+type link[Out, In any] struct {
+	received chan In // closed when the other side has gone
+
+	mu      sync.Mutex
+	encoder *gob.Encoder
+}
+
+func newLink[Out, In any](conn io.ReadWriter) *link[Out, In] {
+	l := &link[Out, In]{received: make(chan In), encoder: gob.NewEncoder(conn)}
+	go func() {
+		defer close(l.received)
+		for decoder := gob.NewDecoder(conn); ; {
+			var message In
+			if decoder.Decode(&message) != nil {
+				return
+			}
+			l.received <- message
+		}
+	}()
+	return l
+}
+
+// send drops a message that cannot be sent: the receiver finds out that the other side has gone.
+func (l *link[Out, In]) send(message Out) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.encoder.Encode(message)
+}
