@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"slices"
 	"strings"
 
 	"github.com/gpush/gpush/session/cell"
@@ -74,16 +75,52 @@ func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*
 		return nil, []problem{{pos, "syntax error: " + message}}
 	}
 	var tooDeep token.Pos
+	deferring := map[*ast.BlockStmt]token.Pos{}
 	ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
 		if len(stack) > maxNesting {
 			tooDeep = n.Pos()
+		}
+		if d, ok := n.(*ast.DeferStmt); ok {
+			if body := loopOwner(stack); body != nil {
+				deferring[body] = d.Pos()
+			}
 		}
 		return !tooDeep.IsValid()
 	})
 	if tooDeep.IsValid() {
 		return nil, []problem{{tooDeep, fmt.Sprintf("code nested more than %d deep is not supported", maxNesting)}}
 	}
+	for body, pos := range deferring {
+		body.List = slices.Insert(body.List, 0, neverDefer(pos))
+	}
 	return file, nil
+}
+
+// loopOwner returns the body of the innermost function on stack, if a range loop of it is on the stack too.
+func loopOwner(stack []ast.Node) *ast.BlockStmt {
+	inLoop := false
+	for i, n := range slices.Backward(stack) {
+		switch n := n.(type) {
+		case *ast.RangeStmt:
+			inLoop = true
+		case *ast.FuncLit, *ast.FuncDecl:
+			if decl, ok := n.(*ast.FuncDecl); !inLoop || ok && decl.Name.Name == "_" { // a cell runs its own defers
+				return nil
+			}
+			body, _ := stack[i+1].(*ast.BlockStmt)
+			return body
+		}
+	}
+	return nil
+}
+
+// neverDefer is `if 0 != 0 { defer func() {}() }`. Without a defer of its own, SSA
+// has a function return without running those of its range-over-func loops.
+func neverDefer(pos token.Pos) ast.Stmt {
+	zero := &ast.BasicLit{ValuePos: pos, Kind: token.INT, Value: "0"}
+	nothing := &ast.FuncLit{Type: &ast.FuncType{Func: pos, Params: &ast.FieldList{}}, Body: &ast.BlockStmt{Lbrace: pos, Rbrace: pos}}
+	call := &ast.DeferStmt{Defer: pos, Call: &ast.CallExpr{Fun: nothing, Lparen: pos, Rparen: pos}}
+	return &ast.IfStmt{If: pos, Cond: &ast.BinaryExpr{X: zero, Op: token.NEQ, Y: zero}, Body: &ast.BlockStmt{Lbrace: pos, List: []ast.Stmt{call}, Rbrace: pos}}
 }
 
 func (e *Evaluator) parseStatements(c *cell.Cell, start, end int) ([]ast.Stmt, []problem) {

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval/rt"
@@ -99,7 +100,7 @@ func (p *Program) body(root *rt.Frame, i int, more *bool) func() {
 	}
 	return func() {
 		p.e.showsError = s.fails
-		*more = root.CallClosure(closure, nil)[0].Bool()
+		root.CallClosure(closure, nil, []reflect.Value{reflect.ValueOf(more).Elem()})
 		if undefined {
 			p.define(s)
 			undefined = false

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/gpush/gpush/session/eval/rt"
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
@@ -95,7 +96,7 @@ func (u *upgrader) walk(v reflect.Value) (changed bool) {
 		if v.IsNil() {
 			return false
 		}
-		held := settable(v.Elem())
+		held := rt.Copy(v.Elem())
 		changed = u.walk(held)
 		if now := u.edition(held.Type()); now != held.Type() && now.Implements(v.Type()) {
 			held, changed = rtype.Reinterpret(held, now), true
@@ -120,7 +121,7 @@ func (u *upgrader) walk(v reflect.Value) (changed bool) {
 		}
 		for _, old := range v.MapKeys() {
 			if found := v.MapIndex(old); found.IsValid() {
-				key, value := settable(old), settable(found)
+				key, value := rt.Copy(old), rt.Copy(found)
 				if newKey, newValue := u.walk(key), u.walk(value); newKey || newValue {
 					v.SetMapIndex(old, reflect.Value{})
 					v.SetMapIndex(key, value)
@@ -129,10 +130,4 @@ func (u *upgrader) walk(v reflect.Value) (changed bool) {
 		}
 	}
 	return changed
-}
-
-func settable(v reflect.Value) reflect.Value {
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	return copied
 }

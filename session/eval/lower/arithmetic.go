@@ -41,13 +41,13 @@ func constantValue(c *ssa.Const, t reflect.Type) reflect.Value {
 	default:
 		v.SetBool(constant.BoolVal(c.Value))
 	}
-	return reflect.ValueOf(v.Interface())
+	return v
 }
 
-// positive reports whether v is a constant above zero, which needs no check as a divisor or a shift count.
-func positive(v ssa.Value) bool {
+// isConstant reports whether v is a constant that is not negative.
+func isConstant(v ssa.Value) bool {
 	c, ok := v.(*ssa.Const)
-	return ok && c.Value != nil && (c.Value.Kind() == constant.Int || c.Value.Kind() == constant.Float) && constant.Sign(c.Value) > 0
+	return ok && c.Int64() >= 0
 }
 
 func isNil(v ssa.Value, t reflect.Type) bool {
@@ -58,43 +58,35 @@ func isNil(v ssa.Value, t reflect.Type) bool {
 // binary writes the checks of op and returns its expression.
 func (l *lowerer) binary(op *ssa.BinOp) string {
 	if t := l.typeOf(op.X.Type()); isNil(op.Y, t) {
-		return fmt.Sprintf("%s %s nil", l.register(op.X), op.Op)
+		return fmt.Sprintf("%s %s nil", l.operand(op.X), op.Op)
 	} else if isNil(op.X, t) {
-		return fmt.Sprintf("%s %s nil", l.register(op.Y), op.Op)
+		return fmt.Sprintf("%s %s nil", l.operand(op.Y), op.Op)
 	} else if !isScalar(t) {
 		return l.compare(op)
 	}
-	x, y := l.register(op.X), l.operand(op.Y)
-	switch op.Op {
-	case token.QUO, token.REM:
-		if !positive(op.Y) {
-			if y = l.register(op.Y); isInteger(y.typ) {
-				l.mark()
-			}
-		}
-	case token.SHL, token.SHR:
-		if y = l.register(op.Y); !positive(op.Y) && isSigned(y.typ) {
-			l.check(y.text+" < 0", []operand{y}, func(_ *rt.Frame, args []reflect.Value) { rt.BadShift(args[0].Int()) })
-		}
+	x, y := l.operand(op.X), l.operand(op.Y)
+	if (op.Op == token.SHL || op.Op == token.SHR) && isSigned(y.typ) && !isConstant(op.Y) {
+		l.check(fmt.Sprint(y, " < ", l.zero(y.typ)), []operand{y}, func(_ *rt.Frame, in, _ []reflect.Value) { rt.BadShift(in[0].Int()) })
 	}
 	return fmt.Sprintf("%s %s %s", x, op.Op, y)
 }
 
 // compare handles == and != on pointers, channels, interfaces, structs and arrays.
 func (l *lowerer) compare(op *ssa.BinOp) string {
-	x, y := l.register(op.X), l.register(op.Y)
+	x, y := l.operand(op.X), l.operand(op.Y)
 	if x.typ.Kind() == reflect.Pointer && x.typ == y.typ {
 		return fmt.Sprintf("%s %s %s", x, op.Op, y)
 	}
 	want, byAddress := op.Op == token.EQL, x.typ.Kind() == reflect.Chan || x.typ.Kind() == reflect.Pointer
 	equal := l.variable(l.typeOf(op.Type()))
-	l.helper([]operand{equal}, []operand{x, y}, func(_ *rt.Frame, args []reflect.Value) []reflect.Value {
+	l.helper([]operand{equal}, []operand{x, y}, func(_ *rt.Frame, in, out []reflect.Value) {
 		if byAddress {
-			return []reflect.Value{reflect.ValueOf((args[0].Pointer() == args[1].Pointer()) == want)}
+			out[0].SetBool((in[0].Pointer() == in[1].Pointer()) == want)
+		} else {
+			out[0].SetBool((in[0].Interface() == in[1].Interface()) == want)
 		}
-		return []reflect.Value{reflect.ValueOf((args[0].Interface() == args[1].Interface()) == want)}
 	})
-	return equal.text
+	return equal.String()
 }
 
 // condition returns the expression that an if tests.
@@ -102,20 +94,20 @@ func (l *lowerer) condition(v ssa.Value) string {
 	if op, ok := v.(*ssa.BinOp); ok && l.folded[op] {
 		return l.binary(op)
 	}
-	return l.register(v).text
+	return l.operand(v).String()
 }
 
 func (l *lowerer) unary(op *ssa.UnOp) {
 	switch op.Op {
 	case token.MUL:
-		l.emit("%s = %s", l.result(op), l.deref(op.X))
+		l.load(op)
 	case token.ARROW:
 		l.receive(op)
 	case token.XOR:
-		x := l.register(op.X)
+		x := l.operand(op.X)
 		l.emit("%s = %s ^ %s", l.result(op), x, l.constant(reflect.ValueOf(-1).Convert(x.typ)))
 	default:
-		if x := l.register(op.X); isInteger(x.typ) {
+		if x := l.operand(op.X); isInteger(x.typ) {
 			l.emit("%s = %s - %s", l.result(op), l.zero(x.typ), x)
 		} else {
 			l.emit("%s = %s%s", l.result(op), op.Op, x)

@@ -17,7 +17,7 @@ func (l *lowerer) builtin(instr *ssa.Call, name string) {
 	args := instr.Call.Args
 	switch name {
 	case "len", "cap":
-		x := l.register(args[0])
+		x := l.operand(args[0])
 		if t := x.typ; t.Kind() == reflect.Pointer {
 			l.emit("%s = %s", l.result(instr), l.integer(t.Elem().Len()))
 		} else {
@@ -25,18 +25,22 @@ func (l *lowerer) builtin(instr *ssa.Call, name string) {
 		}
 		return
 	case "ssa:deferstack":
-		l.emit("%s = fr", l.result(instr))
+		l.emit("%s = %s(%s)", l.result(instr), l.typeName(frameType), frameName)
 		return
 	case "append":
 		if elements, ok := l.packed[args[1]]; ok {
-			x, element := l.register(args[0]), l.register(elements[0])
+			x, element := l.operand(args[0]), l.operand(elements[0])
 			l.emit("%s = append(%s, %s)", l.result(instr), x, element)
 			return
 		}
 	}
 	results := l.results(instr)
 	op := builtinOp(name, typesOf(results))
-	l.helper(results, l.operands(args), func(f *rt.Frame, args []reflect.Value) []reflect.Value { return []reflect.Value{op(f, args)} })
+	l.helper(results, l.operands(args), func(f *rt.Frame, in, out []reflect.Value) {
+		if result := op(f, in); len(out) > 0 {
+			rt.Set(out[0], result)
+		}
+	})
 }
 
 // An operation is a built-in function. Its result is converted to the type of the call, or dropped.
@@ -81,7 +85,7 @@ var operations = map[string]operation{
 	"clear":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Clear() }),
 	"close":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Close() }),
 	"delete": statement(func(_ *rt.Frame, args []reflect.Value) { args[0].SetMapIndex(args[1], reflect.Value{}) }),
-	"panic":  statement(func(f *rt.Frame, args []reflect.Value) { f.Panic(args[0].Interface()) }),
+	"panic":  statement(func(_ *rt.Frame, args []reflect.Value) { panic(args[0].Interface()) }),
 	"recover": func(f *rt.Frame, _ []reflect.Value) reflect.Value {
 		value := f.Recover()
 		return reflect.ValueOf(&value).Elem()

@@ -12,23 +12,19 @@ import (
 
 func (l *lowerer) makeClosure(instr *ssa.MakeClosure) {
 	t, proc, machine := l.typeOf(instr.Type()), l.link.Literal(instr.Fn.(*ssa.Function)), l.link.Machine()
-	l.apply(instr, l.operands(instr.Bindings), func(free []reflect.Value) reflect.Value { return machine.Func(t, proc, free...) })
+	l.apply(instr, l.operands(instr.Bindings), func(free []reflect.Value) reflect.Value { return machine.Func(t, proc, rt.CopyAll(free)...) })
 }
 
-// compiledCallee returns the function that call names if yaegi can call it directly.
-func (l *lowerer) compiledCallee(call *ssa.CallCommon) (reflect.Value, bool) {
+// staticCallee returns the function that call names, or an invalid value.
+func (l *lowerer) staticCallee(call *ssa.CallCommon) reflect.Value {
 	fn, ok := call.Value.(*ssa.Function)
 	if !ok || call.IsInvoke() {
-		return reflect.Value{}, false
+		return reflect.Value{}
 	}
 	if pos := call.Pos(); pos.IsValid() {
 		l.pos = pos
 	}
-	callee := l.link.Func(fn)
-	if t := callee.Type(); rt.ClosureOf(callee) != nil || t.NumOut() == 1 && t.Out(0).Kind() == reflect.Func {
-		return reflect.Value{}, false
-	}
-	return rtype.Reinterpret(callee, l.signature(fn)), true
+	return l.link.Func(fn)
 }
 
 func (l *lowerer) call(instr *ssa.Call) {
@@ -37,29 +33,56 @@ func (l *lowerer) call(instr *ssa.Call) {
 		l.builtin(instr, builtin.Name())
 		return
 	}
-	if callee, ok := l.compiledCallee(call); ok {
-		args, spread := call.Args, ""
-		if last := len(args) - 1; callee.Type().IsVariadic() {
-			if elements, ok := l.packed[args[last]]; ok {
-				args = slices.Concat(args[:last], elements)
-			} else {
-				spread = "..."
-			}
-		}
-		l.mark()
-		l.emitCall(l.results(instr), l.constant(callee), join(l.operands(args))+spread)
-		return
+	callee, results := l.staticCallee(call), l.results(instr)
+	if !callee.IsValid() {
+		operands, bind := l.callee(call)
+		l.helper(results, operands, func(f *rt.Frame, in, out []reflect.Value) {
+			fn, args := bind(f, in)
+			f.Call(fn, args, out)
+		})
+	} else if closure := rt.ClosureOf(callee); closure != nil {
+		l.helper(results, l.operands(call.Args), func(f *rt.Frame, in, out []reflect.Value) { f.CallClosure(closure, in, out) })
+	} else if args, spread := l.spread(call.Args); spread || !callee.Type().IsVariadic() {
+		l.helper(results, l.operands(args), compiledCall(rtype.Reinterpret(callee, l.signature(call.Value.(*ssa.Function)))))
+	} else {
+		l.helper(results, l.operands(args), func(f *rt.Frame, in, out []reflect.Value) { f.Call(callee, in, out) })
 	}
-	if fn, ok := call.Value.(*ssa.Function); ok && !call.IsInvoke() {
-		if closure := rt.ClosureOf(l.link.Func(fn)); closure != nil {
-			l.helper(l.results(instr), l.operands(call.Args), func(f *rt.Frame, args []reflect.Value) []reflect.Value {
-				return f.CallClosure(closure, args)
-			})
-			return
+}
+
+// spread replaces a last argument that was packed for the call by its elements.
+func (l *lowerer) spread(args []ssa.Value) ([]ssa.Value, bool) {
+	if last := len(args) - 1; last >= 0 {
+		if elements, ok := l.packed[args[last]]; ok {
+			return slices.Concat(args[:last], elements), true
 		}
 	}
-	operands, bind := l.callee(call)
-	l.helper(l.results(instr), operands, func(f *rt.Frame, values []reflect.Value) []reflect.Value { return f.Call(bind(f, values)) })
+	return args, false
+}
+
+// compiledCall calls fn with its variadic arguments spread. The signatures that hot loops use most bypass reflect.
+func compiledCall(fn reflect.Value) body {
+	values := func(f *rt.Frame, in []reflect.Value) []any {
+		f.Values = f.Values[:0]
+		for _, v := range in {
+			f.Values = append(f.Values, *(*any)(v.Addr().UnsafePointer()))
+		}
+		return f.Values
+	}
+	switch direct := fn.Interface().(type) {
+	case func(float64) float64:
+		return func(_ *rt.Frame, in, out []reflect.Value) { out[0].SetFloat(direct(in[0].Float())) }
+	case func(any, any, ...any): // gpu.Run, which keeps no argument
+		return func(f *rt.Frame, in, _ []reflect.Value) {
+			args := values(f, in)
+			direct(args[0], args[1], args[2:]...)
+		}
+	case func(any, any, any, ...any): // gpu.Launch
+		return func(f *rt.Frame, in, _ []reflect.Value) {
+			args := values(f, in)
+			direct(args[0], args[1], args[2], args[3:]...)
+		}
+	}
+	return func(_ *rt.Frame, in, out []reflect.Value) { rt.SetAll(out, fn.Call(in)) }
 }
 
 // callee returns the operands of any call, and what turns their values into a function and its arguments.
@@ -88,21 +111,21 @@ func (l *lowerer) callee(call *ssa.CallCommon) ([]operand, func(*rt.Frame, []ref
 
 func (l *lowerer) deferCall(instr *ssa.Defer) {
 	operands, bind := l.callee(instr.Common())
-	owner := operand{text: "fr", typ: frameType}
-	if instr.DeferStack != nil {
-		owner = l.operand(instr.DeferStack) // the body of a range-over-func loop defers to the function around it
+	var stack operand
+	if instr.DeferStack != nil { // the body of a range-over-func loop defers to the function around it
+		stack = l.operand(instr.DeferStack)
+		operands = append(operands, stack)
 	}
-	l.helper(nil, append(operands, owner), func(f *rt.Frame, values []reflect.Value) []reflect.Value {
-		last := len(values) - 1
-		(*rt.Frame)(values[last].UnsafePointer()).Defer(bind(f, values[:last]))
-		return nil
+	l.helper(nil, operands, func(f *rt.Frame, in, _ []reflect.Value) {
+		owner := f
+		if stack != nil {
+			owner, in = (*rt.Frame)(stack.in(f).UnsafePointer()), in[:len(in)-1]
+		}
+		owner.Defer(bind(f, rt.CopyAll(in)))
 	})
 }
 
 func (l *lowerer) goCall(instr *ssa.Go) {
 	operands, bind := l.callee(instr.Common())
-	l.helper(nil, operands, func(f *rt.Frame, values []reflect.Value) []reflect.Value {
-		f.Go(bind(f, values))
-		return nil
-	})
+	l.helper(nil, operands, func(f *rt.Frame, in, _ []reflect.Value) { f.Go(bind(f, rt.CopyAll(in))) })
 }

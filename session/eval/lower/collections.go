@@ -12,43 +12,32 @@ import (
 )
 
 func (l *lowerer) slice(instr *ssa.Slice) {
-	x := l.register(instr.X)
-	var length, capacity operand
-	switch x.typ.Kind() {
-	case reflect.Pointer:
-		l.pointer(instr.X)
-		length, capacity = l.integer(x.typ.Elem().Len()), l.integer(-1)
-	case reflect.String:
-		length, capacity = l.length(x), l.integer(-1)
-	default:
-		length, capacity = l.length(x), l.compute(intType, "cap(%s)", x)
-	}
-	bound := func(v ssa.Value, otherwise operand) operand {
-		if v == nil {
-			return otherwise
+	args := []operand{l.operand(instr.X)}
+	given := [3]bool{instr.Low != nil, instr.High != nil, instr.Max != nil}
+	for _, bound := range []ssa.Value{instr.Low, instr.High, instr.Max} {
+		if bound != nil {
+			args = append(args, l.asInt(bound))
 		}
-		return l.asInt(v)
 	}
-	room := capacity
-	if capacity.constant {
-		room = length
-	}
-	low, high, limit, full := bound(instr.Low, l.zero(intType)), bound(instr.High, length), bound(instr.Max, room), instr.Max != nil
-	bounds := []operand{length, capacity, low, high, limit}
-	check := func(_ *rt.Frame, args []reflect.Value) {
-		rt.CheckSlice(int(args[0].Int()), int(args[1].Int()), int(args[2].Int()), int(args[3].Int()), int(args[4].Int()), full)
-	}
-	if x.typ == l.result(instr).typ && !full {
-		l.check(fmt.Sprintf("%[1]s < 0 || %[1]s > %[2]s || %[2]s > %[3]s", low, high, room), bounds, check)
-		l.emit("%s = %s[%s:%s]", l.result(instr), x, low, high)
-		return
-	}
-	l.apply(instr, append(bounds, x), func(args []reflect.Value) reflect.Value {
-		check(nil, args)
-		if args[5].Kind() == reflect.String {
-			return args[5].Slice(int(args[2].Int()), int(args[3].Int()))
+	l.apply(instr, args, func(args []reflect.Value) reflect.Value {
+		x := reflect.Indirect(args[0])
+		if !x.IsValid() {
+			rt.NilDereference()
 		}
-		return reflect.Indirect(args[5]).Slice3(int(args[2].Int()), int(args[3].Int()), int(args[4].Int()))
+		bounds, capacity := [3]int{0, x.Len(), x.Len()}, -1
+		if x.Kind() == reflect.Slice {
+			bounds[2], capacity = x.Cap(), x.Cap()
+		}
+		for i := range bounds {
+			if given[i] {
+				args = args[1:]
+				bounds[i] = int(args[0].Int())
+			}
+		}
+		if rt.CheckSlice(x.Len(), capacity, bounds[0], bounds[1], bounds[2], given[2]); given[2] {
+			return x.Slice3(bounds[0], bounds[1], bounds[2])
+		}
+		return x.Slice(bounds[0], bounds[1])
 	})
 }
 
@@ -89,11 +78,11 @@ func (l *lowerer) makeMap(instr *ssa.MakeMap) {
 }
 
 func (l *lowerer) lookup(instr *ssa.Lookup) {
-	m, key, results := l.register(instr.X), l.register(instr.Index), l.results(instr)
-	if !isScalar(key.typ) {
-		l.mark() // the key may be unhashable
+	m, key, results := l.operand(instr.X), l.operand(instr.Index), l.results(instr)
+	if !instr.CommaOk && results[0].typ.Size() > largeValue {
+		results = append(results, l.variable(boolType)) // this form needs no temporary
 	}
-	if instr.CommaOk {
+	if len(results) > 1 {
 		l.emit("%s = %s", results[0], l.zero(results[0].typ))
 	}
 	l.emit("%s = %s[%s]", join(results), m, key)
@@ -102,12 +91,6 @@ func (l *lowerer) lookup(instr *ssa.Lookup) {
 type stringRange struct {
 	text string
 	at   int
-}
-
-func (r *stringRange) next() (ok bool, at int, c rune) {
-	c, size := utf8.DecodeRuneInString(r.text[r.at:])
-	r.at += size
-	return size > 0, r.at - size, c
 }
 
 func (l *lowerer) startRange(instr *ssa.Range) {
@@ -120,7 +103,7 @@ func (l *lowerer) startRange(instr *ssa.Range) {
 		if args[0].Kind() == reflect.String {
 			return reflect.ValueOf(&stringRange{text: args[0].String()})
 		}
-		return reflect.ValueOf(args[0].MapRange())
+		return reflect.ValueOf(rt.Copy(args[0]).MapRange())
 	})
 }
 
@@ -128,16 +111,24 @@ func (l *lowerer) next(instr *ssa.Next) {
 	iterator := l.operand(instr.Iter)
 	if instr.IsString {
 		l.values[instr] = []operand{l.variable(boolType), l.variable(intType), l.variable(reflect.TypeFor[rune]())}
-		l.emitCall(l.values[instr], l.constant(reflect.ValueOf((*stringRange).next)), iterator.text)
+		l.helper(l.values[instr], []operand{iterator}, func(_ *rt.Frame, in, out []reflect.Value) {
+			r := (*stringRange)(in[0].UnsafePointer())
+			c, size := utf8.DecodeRuneInString(r.text[r.at:])
+			out[0].SetBool(size > 0)
+			out[1].SetInt(int64(r.at))
+			out[2].SetInt(int64(c))
+			r.at += size
+		})
 		return
 	}
 	t := l.typeOf(instr.Iter.(*ssa.Range).X.Type())
 	l.values[instr] = []operand{l.variable(boolType), l.variable(t.Key()), l.variable(t.Elem())}
-	l.helper(l.values[instr], []operand{iterator}, func(_ *rt.Frame, args []reflect.Value) []reflect.Value {
-		if entries := (*reflect.MapIter)(args[0].UnsafePointer()); entries.Next() {
-			return []reflect.Value{reflect.ValueOf(true), entries.Key(), entries.Value()}
+	l.helper(l.values[instr], []operand{iterator}, func(_ *rt.Frame, in, out []reflect.Value) {
+		entries := (*reflect.MapIter)(in[0].UnsafePointer())
+		if out[0].SetBool(entries.Next()); out[0].Bool() {
+			out[1].SetIterKey(entries)
+			out[2].SetIterValue(entries)
 		}
-		return []reflect.Value{reflect.ValueOf(false), reflect.Zero(t.Key()), reflect.Zero(t.Elem())}
 	})
 }
 
@@ -154,16 +145,15 @@ func (l *lowerer) makeChan(instr *ssa.MakeChan) {
 }
 
 func (l *lowerer) send(instr *ssa.Send) {
-	l.helper(nil, l.operands([]ssa.Value{instr.Chan, instr.X}), func(f *rt.Frame, args []reflect.Value) []reflect.Value {
-		f.Send(args[0], args[1])
-		return nil
-	})
+	l.helper(nil, l.operands([]ssa.Value{instr.Chan, instr.X}), func(f *rt.Frame, in, _ []reflect.Value) { f.Send(in[0], in[1]) })
 }
 
 func (l *lowerer) receive(instr *ssa.UnOp) {
-	l.helper(l.results(instr), []operand{l.operand(instr.X)}, func(f *rt.Frame, args []reflect.Value) []reflect.Value {
-		value, ok := f.Receive(args[0])
-		return []reflect.Value{value, reflect.ValueOf(ok)}
+	l.helper(l.results(instr), []operand{l.operand(instr.X)}, func(f *rt.Frame, in, out []reflect.Value) {
+		value, ok := f.Receive(in[0])
+		if rt.Set(out[0], value); len(out) > 1 {
+			out[1].SetBool(ok)
+		}
 	})
 }
 
@@ -178,7 +168,7 @@ func (l *lowerer) selectCases(instr *ssa.Select) {
 		}
 	}
 	blocking := instr.Blocking
-	l.helper(l.results(instr), args, func(f *rt.Frame, args []reflect.Value) []reflect.Value {
+	l.helper(l.results(instr), args, func(f *rt.Frame, args, out []reflect.Value) {
 		cases := make([]reflect.SelectCase, len(sends), len(sends)+2)
 		for i, send := range sends {
 			cases[i], args = reflect.SelectCase{Dir: reflect.SelectRecv, Chan: args[0]}, args[1:]
@@ -193,14 +183,15 @@ func (l *lowerer) selectCases(instr *ssa.Select) {
 		if chosen == len(sends) {
 			chosen = -1
 		}
-		results := []reflect.Value{reflect.ValueOf(chosen), reflect.ValueOf(ok)}
+		out[0].SetInt(int64(chosen))
+		out[1].SetBool(ok)
 		for i, send := range sends {
-			if i == chosen && !send {
-				results = append(results, received)
-			} else if !send {
-				results = append(results, reflect.Zero(cases[i].Chan.Type().Elem()))
+			if send {
+				continue
+			}
+			if out = out[1:]; i == chosen {
+				rt.Set(out[1], received)
 			}
 		}
-		return results
 	})
 }

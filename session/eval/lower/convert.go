@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -12,7 +13,7 @@ import (
 )
 
 func (l *lowerer) convert(v, operandOf ssa.Value) {
-	x, to := l.register(operandOf), l.typeOf(v.Type())
+	x, to := l.operand(operandOf), l.typeOf(v.Type())
 	switch from := x.typ; {
 	case from == to:
 		l.emit("%s = %s", l.result(v), x)
@@ -47,8 +48,6 @@ func converter(from, to reflect.Type) func(src, dst reflect.Value) {
 	switch {
 	case isSigned(from):
 		return numberConverter(reflect.Value.Int, to)
-	case isUnsigned(from) && to.Kind() == reflect.UnsafePointer:
-		return func(src, dst reflect.Value) { *(*uintptr)(dst.Addr().UnsafePointer()) = uintptr(src.Uint()) }
 	case isUnsigned(from):
 		return numberConverter(reflect.Value.Uint, to)
 	case isFloat(from):
@@ -59,8 +58,6 @@ func converter(from, to reflect.Type) func(src, dst reflect.Value) {
 		return func(src, dst reflect.Value) { dst.SetBool(src.Bool()) }
 	case from.Kind() == reflect.String && to.Kind() == reflect.String:
 		return func(src, dst reflect.Value) { dst.SetString(src.String()) }
-	case to.Kind() == reflect.Uintptr:
-		return func(src, dst reflect.Value) { dst.SetUint(uint64(src.Pointer())) }
 	case from.Kind() == reflect.UnsafePointer || to.Kind() == reflect.UnsafePointer:
 		return func(src, dst reflect.Value) {
 			*(*unsafe.Pointer)(unsafe.Pointer(dst.UnsafeAddr())) = src.UnsafePointer()
@@ -100,20 +97,22 @@ func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
 	x, want, commaOk := l.operand(instr.X), l.typeOf(instr.AssertedType), instr.CommaOk
 	toInterface, static := want.Kind() == reflect.Interface, x.typ
 	if !commaOk && isMethodValueCheck(instr) {
-		l.checkNil(l.register(instr.X))
+		l.check(fmt.Sprint(x, " == nil"), nil, func(*rt.Frame, []reflect.Value, []reflect.Value) { rt.NilDereference() })
 		return
 	}
-	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, args []reflect.Value) []reflect.Value {
-		held := args[0].Elem()
-		switch {
-		case held.IsValid() && held.Type() == want:
-			return []reflect.Value{held, reflect.ValueOf(true)}
-		case held.IsValid() && toInterface && held.Type().Implements(want):
-			return []reflect.Value{held.Convert(want), reflect.ValueOf(true)}
-		case !commaOk:
-			rt.BadAssertion(static, args[0], want)
+	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, in, out []reflect.Value) {
+		held := in[0].Elem()
+		ok := held.IsValid() && (held.Type() == want || toInterface && held.Type().Implements(want))
+		if commaOk {
+			out[1].SetBool(ok)
+		} else if !ok {
+			rt.BadAssertion(static, in[0], want)
 		}
-		return []reflect.Value{reflect.Zero(want), reflect.ValueOf(false)}
+		if ok {
+			out[0].Set(held)
+		} else {
+			out[0].SetZero()
+		}
 	})
 }
 

@@ -2,10 +2,9 @@
 //
 // Used bare, yaegi miscomputes much ordinary Go, so it is given a closed core:
 // one function at a time, with flat variables, one operation a statement, labels
-// and gotos. It never sees a declared type, a literal, a closure, a defer or a
-// call to another interpreted function. Types and constants reach it as symbols
-// of a compiled package k, and what is left is a call to a helper made for that
-// one place. Every check that Go makes is written out, so panics have Go's text.
+// and gotos. It never sees a declared type, a constant, a closure, a defer or a
+// call. Types reach it as symbols of a compiled package k, constants as variables
+// that are already set, and what is left as a helper made for that one place.
 package lower
 
 import (
@@ -46,21 +45,22 @@ type lowerer struct {
 	link    Linker
 	fn      *ssa.Function
 	values  map[ssa.Value][]operand // several for a tuple
-	places  map[ssa.Value]string    // addresses that are written out where they are used
+	places  map[ssa.Value]place     // addresses that are written out where they are used
+	globals map[*ssa.Global]operand
 	packed  map[ssa.Value][]ssa.Value
 	folded  map[ssa.Instruction]bool // done as part of another instruction
-	checked []ssa.Value              // pointers that this block has compared with nil
-	sites   []token.Pos
-	pos     token.Pos
-	cuts    []token.Pos // where statements start and end
+	loaded  map[ssa.Value]ssa.Value  // by address, since memory was last written
+	returns []operand
+	rest    []ssa.Instruction // of the block, after the one being lowered
+	cuts    []token.Pos       // where statements start and end
 }
 
 // Function lowers fn and compiles it with yaegi.
 func Function(fn *ssa.Function, link Linker) (code *rt.Code, err error) {
 	l := &lowerer{
-		text: newText(), link: link, fn: fn, pos: fn.Pos(), sites: []token.Pos{fn.Pos()}, cuts: statementCuts(fn.Syntax()),
-		values: map[ssa.Value][]operand{}, places: map[ssa.Value]string{},
-		packed: map[ssa.Value][]ssa.Value{}, folded: map[ssa.Instruction]bool{},
+		text: newText(), link: link, fn: fn, cuts: statementCuts(fn.Syntax()),
+		values: map[ssa.Value][]operand{}, places: map[ssa.Value]place{}, globals: map[*ssa.Global]operand{},
+		loaded: map[ssa.Value]ssa.Value{}, packed: map[ssa.Value][]ssa.Value{}, folded: map[ssa.Instruction]bool{},
 	}
 	defer func() {
 		switch r := recover().(type) {
@@ -71,40 +71,51 @@ func Function(fn *ssa.Function, link Linker) (code *rt.Code, err error) {
 			panic(r)
 		}
 	}()
-	code = &rt.Code{}
+	l.pos = fn.Pos()
+	var params []operand
 	for _, v := range fn.FreeVars {
-		code.Params = append(code.Params, l.param(v))
+		params = append(params, l.param(v))
 	}
 	for _, v := range fn.Params {
-		code.Params = append(code.Params, l.param(v))
+		params = append(params, l.param(v))
 	}
 	for result := range fn.Signature.Results().Variables() {
-		code.Results = append(code.Results, link.Type(result.Type()))
+		l.returns = append(l.returns, l.pinned(link.Type(result.Type())))
 	}
 	// Dominators come first, so a value is known before its uses.
 	blocks := slices.DeleteFunc(fn.DomPreorder(), func(b *ssa.BasicBlock) bool { return b == fn.Recover })
 	for i, block := range blocks {
 		l.block(block, blocks[:i+1], blocks[min(i+1, len(blocks)-1)])
 	}
-	code.Sites = l.sites
-	code.Run = l.compile(code.Results)
+	code = l.compile()
+	code.Params, code.Results = slotsOf(params), slotsOf(l.returns)
 	return code, nil
 }
 
-func (l *lowerer) param(v ssa.Value) reflect.Type {
-	t := l.typeOf(v.Type())
-	l.values[v] = []operand{l.parameter(t)}
-	return t
+func slotsOf(operands []operand) []int {
+	slots := make([]int, len(operands))
+	for i, x := range operands {
+		slots[i] = x.slot
+	}
+	return slots
+}
+
+func (l *lowerer) param(v ssa.Value) operand {
+	l.values[v] = []operand{l.pinned(l.typeOf(v.Type()))}
+	return l.values[v][0]
 }
 
 // block writes b, the last of done; next follows it in the text.
 func (l *lowerer) block(b *ssa.BasicBlock, done []*ssa.BasicBlock, next *ssa.BasicBlock) {
 	l.startBlock(b.Index)
-	l.checked = nil
 	for _, instr := range b.Instrs {
 		l.fold(instr)
 	}
-	for _, instr := range l.schedule(b.Instrs) {
+	order := l.schedule(b.Instrs)
+	for i, instr := range order {
+		if l.rest = order[i+1:]; effectOf(instr) != computes && effectOf(instr) != loads {
+			clear(l.loaded)
+		}
 		if pos := instr.Pos(); pos.IsValid() {
 			l.pos = pos
 		}
@@ -152,11 +163,36 @@ func (l *lowerer) edge(from, to *ssa.BasicBlock, done []*ssa.BasicBlock, next *s
 	}
 	backward := slices.Contains(done, to)
 	if backward {
-		l.check("*"+l.stopFlag(), nil, func(f *rt.Frame, _ []reflect.Value) { f.Poll() })
+		l.check(stopName, nil, func(f *rt.Frame, _, _ []reflect.Value) { f.Poll() })
 	}
 	if backward || to != next {
 		l.jump(to.Index)
 	}
+}
+
+// reusePhi computes op straight into the φ-node that it feeds, if the rest of the block has no use for that node's old value.
+func (l *lowerer) reusePhi(op *ssa.BinOp) {
+	for _, use := range *op.Referrers() {
+		phi, ok := use.(*ssa.Phi)
+		if !ok || len(op.Block().Succs) != 1 || op.Block().Succs[0] != phi.Block() {
+			continue
+		}
+		stillUsed := func(use ssa.Instruction) bool {
+			_, isPhi := use.(*ssa.Phi)
+			_, isAddress := use.(*ssa.IndexAddr) // which may be written out later
+			return isPhi || use.Block() == op.Block() && (l.folded[use] || slices.Contains(l.rest, use) ||
+				isAddress && slices.ContainsFunc(l.rest, func(next ssa.Instruction) bool { return !isJump(next) }))
+		}
+		if !slices.ContainsFunc(*phi.Referrers(), stillUsed) && phi.Edges[slices.Index(phi.Block().Preds, op.Block())] == op {
+			l.values[op] = l.results(phi)
+		}
+		return
+	}
+}
+
+func isJump(instr ssa.Instruction) bool {
+	_, ok := instr.(*ssa.Jump)
+	return ok
 }
 
 func (l *lowerer) instruction(instr ssa.Instruction) {
@@ -165,13 +201,14 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.Extract:
 		l.values[instr] = []operand{l.values[instr.Tuple][instr.Index]}
 	case *ssa.Return:
-		l.emit("return %s", join(l.operands(instr.Results)))
+		for i, result := range l.operands(instr.Results) {
+			l.emit("%s = %s", l.returns[i], result)
+		}
+		l.emit("return")
 	case *ssa.Panic:
-		l.helper(nil, []operand{l.operand(instr.X)}, func(f *rt.Frame, args []reflect.Value) []reflect.Value {
-			f.Panic(args[0].Interface())
-			return nil
-		})
+		l.helper(nil, []operand{l.operand(instr.X)}, func(_ *rt.Frame, in, _ []reflect.Value) { panic(in[0].Interface()) })
 	case *ssa.BinOp:
+		l.reusePhi(instr)
 		l.emit("%s = %s", l.result(instr), l.binary(instr))
 	case *ssa.UnOp:
 		l.unary(instr)
@@ -180,7 +217,7 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.ChangeType:
 		l.convert(instr, instr.X)
 	case *ssa.MakeInterface:
-		l.emit("%s = %s", l.result(instr), l.register(instr.X))
+		l.emit("%s = %s", l.result(instr), l.operand(instr.X))
 	case *ssa.ChangeInterface:
 		l.changeInterface(instr, instr.X)
 	case *ssa.TypeAssert:
@@ -194,11 +231,10 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.IndexAddr:
 		l.indexAddr(instr)
 	case *ssa.Field:
-		x := l.register(instr.X)
-		l.emit("%s = %s", l.result(instr), l.field(x.text, x.typ, instr.Field))
+		x := l.operand(instr.X)
+		l.read(instr, place{text: l.opened(x).String()}.field(x.typ, instr.Field))
 	case *ssa.Index:
-		x := l.register(instr.X)
-		l.emit("%s = %s[%s]", l.result(instr), x, l.index(instr.Index, l.length(x)))
+		l.read(instr, l.element(l.operand(instr.X), instr.Index))
 	case *ssa.Slice:
 		l.slice(instr)
 	case *ssa.SliceToArrayPointer:
@@ -210,8 +246,7 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.Lookup:
 		l.lookup(instr)
 	case *ssa.MapUpdate:
-		m, key, value := l.register(instr.Map), l.register(instr.Key), l.register(instr.Value)
-		l.mark()
+		m, key, value := l.operand(instr.Map), l.operand(instr.Key), l.operand(instr.Value)
 		l.emit("%s[%s] = %s", m, key, value)
 	case *ssa.Range:
 		l.startRange(instr)
@@ -232,7 +267,7 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.Go:
 		l.goCall(instr)
 	case *ssa.RunDefers:
-		l.helper(nil, nil, func(f *rt.Frame, _ []reflect.Value) []reflect.Value { f.RunDefers(); return nil })
+		l.helper(nil, nil, func(f *rt.Frame, _, _ []reflect.Value) { f.RunDefers() })
 	default:
 		panic(rtype.Unsupported(fmt.Sprint("the operation ", instr)))
 	}
@@ -252,7 +287,7 @@ func (l *lowerer) results(v ssa.Value) []operand {
 		held = []operand{l.variable(l.typeOf(v.Type()))}
 	}
 	if _, ok := v.(*ssa.Phi); ok {
-		l.pin(held[0])
+		held[0].pinned = true
 	}
 	l.values[v] = held
 	return held
@@ -279,7 +314,7 @@ func isDeferStack(t types.Type) bool {
 	return ok && named.Obj().Name() == "deferStack" && !rtype.IsUser(named.Obj())
 }
 
-// operand returns a variable or a constant that holds v.
+// operand returns the variable that holds v.
 func (l *lowerer) operand(v ssa.Value) operand {
 	switch v := v.(type) {
 	case *ssa.Const:
@@ -310,15 +345,6 @@ func Signature(s *types.Signature) *types.Signature {
 	return types.NewSignatureType(nil, nil, nil, types.NewTuple(params...), s.Results(), s.Variadic())
 }
 
-// register is operand, but never a constant, which yaegi would fold by its own rules.
-func (l *lowerer) register(v ssa.Value) operand {
-	x := l.operand(v)
-	if x.constant {
-		return l.compute(x.typ, "%s", x)
-	}
-	return x
-}
-
 func (l *lowerer) operands(values []ssa.Value) []operand {
 	all := make([]operand, len(values))
 	for i, v := range values {
@@ -327,49 +353,31 @@ func (l *lowerer) operands(values []ssa.Value) []operand {
 	return all
 }
 
-func (l *lowerer) site() int {
-	if l.sites[len(l.sites)-1] != l.pos {
-		l.sites = append(l.sites, l.pos)
-	}
-	return len(l.sites) - 1
-}
+// A body is the work of a helper. in and out are the frame's own variables, so it copies any that it keeps.
+type body func(f *rt.Frame, in, out []reflect.Value)
 
-// mark records the place, before something that may panic without a helper.
-func (l *lowerer) mark() { l.emit("fr.At = %d", l.site()) }
-
-// helper writes a call to body. Each result is converted to the type of its variable.
-func (l *lowerer) helper(results, args []operand, body func(f *rt.Frame, args []reflect.Value) []reflect.Value) {
-	in, out := append([]reflect.Type{frameType}, typesOf(args)...), typesOf(results)
-	// yaegi rebinds the variable that receives a lone function result, and it can then not be set.
-	padded := len(out) == 1 && out[0].Kind() == reflect.Func
-	if padded {
-		results, out = append(results[:1:1], l.variable(boolType)), append(out, boolType)
-	}
-	site := l.site()
-	fn := reflect.MakeFunc(rtype.FuncOf(in, out, false), func(args []reflect.Value) []reflect.Value {
-		f := (*rt.Frame)(args[0].UnsafePointer())
-		f.At = site
-		values := body(f, args[1:])
-		if padded {
-			values = append(values[:1:1], reflect.ValueOf(true))
+// helper writes a call to run.
+func (l *lowerer) helper(results, args []operand, run body) {
+	all := slices.Concat(args, results)
+	l.emitHelper(func(f *rt.Frame) {
+		values := f.Operands[:0]
+		for _, x := range all {
+			values = append(values, x.in(f))
 		}
-		for i, t := range out {
-			values[i] = rtype.Reinterpret(values[i], t)
-		}
-		return values[:len(out)]
-	})
-	l.emitCall(results, l.constant(fn), join(append([]operand{{text: "fr"}}, args...)))
+		f.Operands = values
+		run(f, values[:len(args):len(args)], values[len(args):])
+	}, all)
 }
 
 // apply is helper for an operation with one result that needs no frame.
 func (l *lowerer) apply(v ssa.Value, args []operand, op func(args []reflect.Value) reflect.Value) {
-	l.helper(l.results(v), args, func(_ *rt.Frame, args []reflect.Value) []reflect.Value { return []reflect.Value{op(args)} })
+	l.helper(l.results(v), args, func(_ *rt.Frame, in, out []reflect.Value) { rt.Set(out[0], op(in)) })
 }
 
 // check writes a test whose failure calls fail, which panics.
-func (l *lowerer) check(failed string, args []operand, fail func(f *rt.Frame, args []reflect.Value)) {
+func (l *lowerer) check(failed string, args []operand, fail body) {
 	l.emit("if %s {", failed)
-	l.helper(nil, args, func(f *rt.Frame, args []reflect.Value) []reflect.Value { fail(f, args); return nil })
+	l.helper(nil, args, fail)
 	l.emit("}")
 }
 

@@ -12,9 +12,65 @@ import (
 	"github.com/gpush/gpush/session/eval/rt"
 )
 
-// At every call yaegi allocates room for each subexpression, even one that is
-// only passed through. Past this size, an address is worked out by arithmetic.
+// A frame has no room for the temporaries of types past this size.
 const largeValue = 256
+
+// A place is an expression for a variable. If it fails, reflect panics in its own
+// words, and the checks are then run on the frame to panic in Go's instead.
+type place struct {
+	text   string
+	checks []func(*rt.Frame)
+}
+
+func (p place) then(format string, args ...any) place {
+	return place{p.text + fmt.Sprintf(format, args...), slices.Clip(p.checks)}
+}
+
+// use returns p's text, for the next statement.
+func (l *lowerer) use(p place) string {
+	l.checks = p.checks
+	return p.text
+}
+
+// read sets v to what p holds.
+func (l *lowerer) read(v ssa.Value, p place) {
+	into := l.result(v)
+	l.emit("%s = %s", l.view(into, open(into.typ)), l.use(p))
+}
+
+// open returns t, or if it has fields that reflect may not set, a type of the same layout that exports them all.
+func open(t reflect.Type) reflect.Type {
+	switch t.Kind() {
+	case reflect.Array:
+		if elem := open(t.Elem()); elem != t.Elem() {
+			return reflect.ArrayOf(t.Len(), elem)
+		}
+	case reflect.Struct:
+		fields, same := make([]reflect.StructField, t.NumField()), true
+		for i := range fields {
+			fields[i] = reflect.StructField{Name: fmt.Sprint("F", i), Type: open(t.Field(i).Type)}
+			same = same && t.Field(i).IsExported() && fields[i].Type == t.Field(i).Type
+		}
+		if !same {
+			return reflect.StructOf(fields)
+		}
+	}
+	return t
+}
+
+// opened returns a view of x through which every field that it holds or points to can be set. Places start from one.
+func (l *lowerer) opened(x operand) operand {
+	switch x.typ.Kind() {
+	case reflect.Pointer:
+		return l.view(x, reflect.PointerTo(open(x.typ.Elem())))
+	case reflect.Slice:
+		return l.view(x, reflect.SliceOf(open(x.typ.Elem())))
+	}
+	return l.view(x, open(x.typ))
+}
+
+// field returns field i of p, which is a struct of type t or a pointer to one.
+func (p place) field(t reflect.Type, i int) place { return p.then(".%s", open(t).Field(i).Name) }
 
 func (l *lowerer) alloc(instr *ssa.Alloc) {
 	p := l.result(instr)
@@ -32,12 +88,49 @@ func (l *lowerer) alloc(instr *ssa.Alloc) {
 	// The recover block only loads the result variables and returns them.
 	for i, result := range l.fn.Recover.Instrs[len(l.fn.Recover.Instrs)-1].(*ssa.Return).Results {
 		if load, ok := result.(*ssa.UnOp); ok && load.X == instr {
-			l.helper(nil, []operand{p}, func(f *rt.Frame, args []reflect.Value) []reflect.Value {
-				f.KeepResult(i, args[0])
-				return nil
-			})
+			l.helper(nil, []operand{p}, func(f *rt.Frame, in, _ []reflect.Value) { f.KeepResult(i, in[0].Elem()) })
 		}
 	}
+}
+
+func (l *lowerer) load(instr *ssa.UnOp) {
+	if _, global := instr.X.(*ssa.Global); global && l.isUsedAtOnce(instr) {
+		l.values[instr] = []operand{l.global(instr.X.(*ssa.Global))}
+		return
+	}
+	if earlier, ok := l.loaded[instr.X]; ok {
+		l.values[instr] = l.values[earlier]
+		return
+	}
+	l.read(instr, l.deref(instr.X))
+	l.loaded[instr.X] = instr
+}
+
+// isUsedAtOnce reports whether nothing can write to memory between v and the last of its uses.
+func (l *lowerer) isUsedAtOnce(v *ssa.UnOp) bool {
+	uses := slices.Clone(*v.Referrers())
+	for _, next := range l.rest {
+		if len(uses) == 0 {
+			break
+		}
+		switch next := next.(type) {
+		case *ssa.IndexAddr:
+			if slices.Contains(uses, ssa.Instruction(next)) {
+				uses = append(uses, *next.Referrers()...) // where its place will be written out
+			}
+		case *ssa.UnOp:
+			if next.Op == token.ARROW {
+				return false
+			}
+		case *ssa.BinOp, *ssa.Convert, *ssa.MakeInterface:
+		case *ssa.Store:
+			return !slices.ContainsFunc(uses, func(use ssa.Instruction) bool { return use != next })
+		default:
+			return false
+		}
+		uses = slices.DeleteFunc(uses, func(use ssa.Instruction) bool { return use == next })
+	}
+	return len(uses) == 0
 }
 
 func (l *lowerer) store(instr *ssa.Store) {
@@ -47,179 +140,110 @@ func (l *lowerer) store(instr *ssa.Store) {
 		}
 	}
 	value := l.operand(instr.Val)
-	l.emit("%s = %s", l.deref(instr.Addr), value)
+	l.emit("%s = %s", l.use(l.deref(instr.Addr)), l.view(value, open(value.typ)))
 }
 
-func (l *lowerer) checkNil(x operand) {
-	l.check(x.text+" == nil", nil, func(*rt.Frame, []reflect.Value) { rt.NilDereference() })
+func (l *lowerer) global(g *ssa.Global) operand {
+	if l.globals[g] == nil {
+		l.globals[g] = l.alias(l.link.Global(g).Elem())
+	}
+	return l.globals[g]
 }
 
-// pointer returns the operand that holds p, after checking that it is not nil.
-func (l *lowerer) pointer(p ssa.Value) operand {
+// through returns the place of an expression that goes through pointer p.
+func (l *lowerer) through(p ssa.Value, format string) place {
+	x := l.operand(p)
+	target := place{text: fmt.Sprintf(format, l.opened(x))}
 	switch p.(type) {
 	case *ssa.Alloc, *ssa.Global, *ssa.FieldAddr, *ssa.IndexAddr:
-		return l.operand(p)
+		return target
 	case *ssa.FreeVar:
 		if l.fn.Parent() != nil {
-			return l.operand(p)
+			return target
 		}
 	}
-	x := l.operand(p)
-	if !slices.Contains(l.checked, p) {
-		l.checkNil(x)
-		l.checked = append(l.checked, p)
-	}
-	return x
+	target.checks = append(target.checks, func(f *rt.Frame) {
+		if x.in(f).IsNil() {
+			rt.NilDereference()
+		}
+	})
+	return target
 }
 
-// deref returns an expression for the variable that p points to.
-func (l *lowerer) deref(p ssa.Value) string {
-	if place, ok := l.places[p]; ok {
-		return place
+// deref returns the variable that p points to.
+func (l *lowerer) deref(p ssa.Value) place {
+	if g, ok := p.(*ssa.Global); ok {
+		x := l.global(g)
+		return place{text: l.view(x, open(x.typ)).String()}
+	} else if known, ok := l.places[p]; ok {
+		return known
 	}
-	return "(*" + l.pointer(p).text + ")"
+	return l.through(p, "(*%s)")
 }
 
-// setAddress makes v the address of place. If v is only loaded, stored to or
-// selected from in its own block, place is written out there instead.
-func (l *lowerer) setAddress(v interface {
+type addressInstr interface {
 	ssa.Value
 	ssa.Instruction
-}, place string,
-) {
-	for _, use := range *v.Referrers() {
-		inline := false
+}
+
+// setAddress makes v the address of target. If v is only loaded, stored to or
+// selected from in its own block, target is written out there instead.
+func (l *lowerer) setAddress(v addressInstr, target place) {
+	needsAddress := func(use ssa.Instruction) bool {
 		switch use := use.(type) {
-		case *ssa.UnOp:
-			inline = use.Op == token.MUL
+		case *ssa.UnOp, *ssa.FieldAddr, *ssa.IndexAddr:
 		case *ssa.Store:
-			inline = use.Val != v
-		case *ssa.FieldAddr, *ssa.IndexAddr:
-			inline = true
+			if use.Val == v {
+				return true
+			}
+		default:
+			return true
 		}
-		if !inline || use.Block() != v.Block() {
-			l.emit("%s = &%s", l.result(v), place)
-			return
-		}
+		// A place that may fail must do so within the statement that names it.
+		return use.Block() != v.Block() || target.checks != nil && l.statementAt(use.Pos()) != l.statementAt(v.Pos()) && use.Pos().IsValid()
 	}
-	l.places[v] = place
-}
-
-// setOffset makes v the address base + index*size. base keeps the memory alive, and the heap does not move.
-func (l *lowerer) setOffset(v ssa.Value, base, index operand, size uintptr) {
-	address := l.compute(uintptrType, "%s(%s(%s))", l.typeName(uintptrType), l.typeName(rawPointer), base)
-	offset := l.constant(reflect.ValueOf(size))
-	if index.typ != nil {
-		offset = l.compute(uintptrType, "%s * %s", l.compute(uintptrType, "%s(%s)", l.typeName(uintptrType), index), offset)
+	if uses := *v.Referrers(); len(uses) == 0 || slices.ContainsFunc(uses, needsAddress) {
+		l.emit("%s = &%s", l.opened(l.result(v)), l.use(target))
+	} else {
+		l.places[v] = target
 	}
-	sum := l.compute(uintptrType, "%s + %s", address, offset)
-	l.emit("%s = %s(%s(%s)) // %s", l.result(v), l.typeName(l.result(v).typ), l.typeName(rawPointer), sum, base)
-}
-
-// field returns an expression for field i of the struct at place.
-func (l *lowerer) field(place string, t reflect.Type, i int) string {
-	if f := t.Field(i); f.IsExported() {
-		return place + "." + f.Name
-	}
-	return l.fieldThrough("&"+place, t, i)
-}
-
-// fieldThrough is field, given an expression for the struct's address. reflect
-// cannot set an unexported field, so it is seen through a struct that exports it.
-func (l *lowerer) fieldThrough(address string, t reflect.Type, i int) string {
-	f := t.Field(i)
-	view := reflect.StructOf([]reflect.StructField{
-		{Name: "Before", Type: reflect.ArrayOf(int(f.Offset), reflect.TypeFor[byte]())},
-		{Name: "Field", Type: f.Type},
-	})
-	return fmt.Sprintf("%s(%s(%s)).Field", l.typeName(reflect.PointerTo(view)), l.typeName(rawPointer), address)
 }
 
 func (l *lowerer) fieldAddr(instr *ssa.FieldAddr) {
-	t := l.typeOf(instr.X.Type()).Elem()
-	if place, ok := l.places[instr.X]; ok {
-		l.setAddress(instr, l.field(place, t, instr.Field))
-		return
-	}
-	p := l.pointer(instr.X)
-	if p.constant {
-		p = l.register(instr.X)
-	}
-	switch f := t.Field(instr.Field); {
-	case f.Type.Size() > largeValue || f.Type.Size() == 0:
-		l.setOffset(instr, p, operand{}, f.Offset*min(f.Type.Size(), 1))
-	case f.IsExported() && p.typ.Name() == "":
-		l.setAddress(instr, p.text+"."+f.Name)
-	default:
-		l.setAddress(instr, l.fieldThrough(p.text, t, instr.Field))
+	_, known := l.places[instr.X]
+	_, global := instr.X.(*ssa.Global)
+	if t := l.typeOf(instr.X.Type()).Elem(); known || global {
+		l.setAddress(instr, l.deref(instr.X).field(t, instr.Field))
+	} else {
+		l.setAddress(instr, l.through(instr.X, "%s").field(t, instr.Field))
 	}
 }
 
 func (l *lowerer) indexAddr(instr *ssa.IndexAddr) {
-	t := l.typeOf(instr.X.Type())
-	if t.Kind() == reflect.Slice {
-		x := l.register(instr.X)
-		i := l.index(instr.Index, l.length(x))
-		if size := t.Elem().Size(); size > largeValue {
-			first := l.variable(rawPointer)
-			l.helper([]operand{first}, []operand{x}, func(_ *rt.Frame, args []reflect.Value) []reflect.Value {
-				return []reflect.Value{reflect.ValueOf(args[0].UnsafePointer())}
-			})
-			l.setOffset(instr, first, i, size)
-		} else {
-			l.setAddress(instr, fmt.Sprintf("%s[%s]", x, i))
-		}
-		return
-	}
-	if array := t.Elem(); array.Size() > largeValue {
-		l.pointer(instr.X)
-		l.setOffset(instr, l.register(instr.X), l.index(instr.Index, l.integer(array.Len())), array.Elem().Size())
+	if t := l.typeOf(instr.X.Type()); t.Kind() == reflect.Slice {
+		l.setAddress(instr, l.element(l.operand(instr.X), instr.Index))
 	} else {
-		place := l.deref(instr.X)
-		l.setAddress(instr, fmt.Sprintf("%s[%s]", place, l.index(instr.Index, l.integer(array.Len()))))
+		l.setAddress(instr, l.indexed(l.deref(instr.X), instr.Index, func(*rt.Frame) int { return t.Elem().Len() }))
 	}
 }
 
-func (l *lowerer) length(x operand) operand {
-	if x.typ.Kind() == reflect.Array {
-		return l.integer(x.typ.Len())
-	}
-	return l.compute(intType, "len(%s)", x)
+// element returns x[index].
+func (l *lowerer) element(x operand, index ssa.Value) place {
+	return l.indexed(place{text: l.opened(x).String()}, index, func(f *rt.Frame) int { return x.in(f).Len() })
+}
+
+func (l *lowerer) indexed(p place, index ssa.Value, length func(*rt.Frame) int) place {
+	i := l.operand(index)
+	p = p.then("[%s]", i)
+	p.checks = append(p.checks, func(f *rt.Frame) { rt.CheckIndex(i.in(f), length(f)) })
+	return p
 }
 
 // asInt converts an index or a size. An unsigned one that does not fit becomes negative, and so fails its check.
 func (l *lowerer) asInt(v ssa.Value) operand {
-	x := l.register(v)
+	x := l.operand(v)
 	if x.typ != intType {
 		return l.compute(intType, "%s(%s)", l.typeName(intType), x)
 	}
 	return x
-}
-
-// index checks v against length and returns it as an int.
-func (l *lowerer) index(v ssa.Value, length operand) operand {
-	i := l.asInt(v)
-	if _, fixed := v.(*ssa.Const); fixed && length.constant && int(v.(*ssa.Const).Uint64()) < l.integerValue(length) && nonNegative(v) {
-		return i
-	}
-	failed := fmt.Sprintf("%s >= %s", i, length)
-	if !nonNegative(v) {
-		failed += fmt.Sprintf(" || %s < 0", i)
-	}
-	l.check(failed, []operand{l.operand(v), length}, func(_ *rt.Frame, args []reflect.Value) { rt.BadIndex(args[0], int(args[1].Int())) })
-	return i
-}
-
-// nonNegative recognises constants and the counters of range loops.
-func nonNegative(v ssa.Value) bool {
-	switch v := v.(type) {
-	case *ssa.Const:
-		return v.Int64() >= 0
-	case *ssa.Phi:
-		return v.Comment == "rangeint.iter" && v.Type() == types.Typ[types.Int]
-	case *ssa.BinOp:
-		phi, ok := v.X.(*ssa.Phi)
-		return ok && phi.Comment == "rangeindex" && v.Op == token.ADD && v.Block() == phi.Block()
-	}
-	return false
 }

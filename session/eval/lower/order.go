@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gpush/gpush/session/eval/rt"
 )
 
 // fold finds the instructions that instr will do as part of its own work.
@@ -24,7 +26,7 @@ func (l *lowerer) fold(instr ssa.Instruction) {
 			if kind := l.typeOf(instr.Type()).Elem().Kind(); kind != reflect.Slice && kind != reflect.Array {
 				l.unpack(instr, 1)
 			}
-		} else if _, ok := l.compiledCallee(call); ok && call.Signature().Variadic() {
+		} else if callee := l.staticCallee(call); callee.IsValid() && rt.ClosureOf(callee) == nil && call.Signature().Variadic() {
 			l.unpack(instr, 64)
 		}
 	}

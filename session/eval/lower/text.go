@@ -1,90 +1,104 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
-	"io"
+	"go/token"
 	"reflect"
 	"strconv"
 	"strings"
 	"unsafe"
 
-	"github.com/traefik/yaegi/interp"
-
 	"github.com/gpush/gpush/session/eval/rt"
-	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 var (
-	boolType    = reflect.TypeFor[bool]()
-	intType     = reflect.TypeFor[int]()
-	uintptrType = reflect.TypeFor[uintptr]()
-	rawPointer  = reflect.TypeFor[unsafe.Pointer]()
-	frameType   = reflect.TypeFor[*rt.Frame]()
+	boolType   = reflect.TypeFor[bool]()
+	intType    = reflect.TypeFor[int]()
+	rawPointer = reflect.TypeFor[unsafe.Pointer]()
+	frameType  = reflect.TypeFor[*rt.Frame]()
 )
 
-// An operand is a variable, or a constant of package k.
-type operand struct {
-	text     string
-	typ      reflect.Type
-	constant bool
-}
+// Every function has these variables.
+const (
+	stopName  = "stop" // is the goroutine's flag
+	frameName = "fr"
+)
 
-func (x operand) String() string { return x.text }
+// An operand is a variable of the function. A constant is one that every frame shares.
+type operand = *variable
 
-func join(operands []operand) string {
-	texts := make([]string, len(operands))
-	for i, x := range operands {
-		texts[i] = x.text
-	}
-	return strings.Join(texts, ", ")
+type variable struct {
+	typ    reflect.Type
+	number int
+	fixed  reflect.Value // its storage, if that is not the frame's
+	base   *variable     // whose storage it is, if it is a view
+	pinned bool          // it lives across blocks
+
+	name  string
+	slot  int
+	block int
+	last  int // the last line that mentions it, or 0
 }
 
 // A variable is written as its number between two marks until it is given a name.
 const mark = "`"
 
-type variable struct {
-	typ    reflect.Type
-	name   string
-	pinned bool // lives across blocks
-	block  int
-	last   int // the last line that mentions it, or 0
+func (v *variable) String() string { return mark + strconv.Itoa(v.number) + mark }
+
+// in returns v's value in a running frame.
+func (v *variable) in(f *rt.Frame) reflect.Value { return f.Slots[v.slot] }
+
+func join(operands []operand) string {
+	texts := make([]string, len(operands))
+	for i, x := range operands {
+		texts[i] = x.String()
+	}
+	return strings.Join(texts, ", ")
 }
 
 type line struct {
 	text  string
 	block int
+	site  rt.Site
 }
 
-// A text is the source of one function for yaegi, and the symbols it uses.
+// A text is the source of one function for yaegi, and what that refers to.
 type text struct {
 	lines     []line
 	block     int
-	variables []variable
-	params    []string
-	symbols   map[string]reflect.Value
+	pos       token.Pos         // of what is being written
+	checks    []func(*rt.Frame) // for the next line
+	variables []*variable
+	types     map[string]reflect.Value
 	typeNames map[reflect.Type]string
 	zeros     map[reflect.Type]operand
+	integers  map[int]operand
 	targets   map[int]bool
-	polls     bool
+	helpers   []func(*rt.Frame)
 }
 
 func newText() *text {
 	return &text{
-		symbols: map[string]reflect.Value{}, typeNames: map[reflect.Type]string{},
-		zeros: map[reflect.Type]operand{}, targets: map[int]bool{},
+		types: map[string]reflect.Value{}, typeNames: map[reflect.Type]string{},
+		zeros: map[reflect.Type]operand{}, integers: map[int]operand{}, targets: map[int]bool{},
 	}
 }
 
 func (t *text) emit(format string, args ...any) {
-	t.lines = append(t.lines, line{fmt.Sprintf(format, args...), t.block})
+	t.lines = append(t.lines, line{fmt.Sprintf(format, args...), t.block, rt.Site{Pos: t.pos, Checks: t.checks}})
+	t.checks = nil
 }
 
-func (t *text) emitCall(results []operand, fn operand, args string) {
-	if len(results) == 0 {
-		t.emit("%s(%s)", fn, args)
-	} else {
-		t.emit("%s = %s(%s)", join(results), fn, args)
-	}
+// A helper is called as a conversion of the frame to *[n]helperCall, because yaegi
+// lets a hook do a conversion, and that is far cheaper than its call of a function.
+type helperCall struct{}
+
+// emitHelper writes a call of run, which uses the given variables.
+func (t *text) emitHelper(run func(*rt.Frame), uses []operand) {
+	call := reflect.PointerTo(reflect.ArrayOf(len(t.helpers), reflect.TypeFor[helperCall]()))
+	t.helpers = append(t.helpers, run)
+	t.emit("%s(%s) // %s", t.typeName(call), frameName, join(uses))
 }
 
 func (t *text) startBlock(index int) {
@@ -97,22 +111,17 @@ func (t *text) jump(block int) {
 	t.emit("goto L%d", block)
 }
 
-func (t *text) stopFlag() string {
-	t.polls = true
-	return "stop"
-}
-
 func (t *text) variable(typ reflect.Type) operand {
-	t.variables = append(t.variables, variable{typ: typ})
-	return operand{text: mark + strconv.Itoa(len(t.variables)-1) + mark, typ: typ}
+	v := &variable{typ: typ, number: len(t.variables)}
+	t.variables = append(t.variables, v)
+	return v
 }
 
-func (t *text) variableAt(number string) *variable {
-	i, _ := strconv.Atoi(number)
-	return &t.variables[i]
+func (t *text) pinned(typ reflect.Type) operand {
+	v := t.variable(typ)
+	v.pinned = true
+	return v
 }
-
-func (t *text) pin(x operand) { t.variableAt(strings.Trim(x.text, mark)).pinned = true }
 
 // compute puts the value of an expression in a new variable.
 func (t *text) compute(typ reflect.Type, format string, args ...any) operand {
@@ -121,66 +130,94 @@ func (t *text) compute(typ reflect.Type, format string, args ...any) operand {
 	return x
 }
 
-func (t *text) parameter(typ reflect.Type) operand {
-	name := "p" + strconv.Itoa(len(t.params))
-	t.params = append(t.params, name+" "+t.typeName(typ))
-	return operand{text: name, typ: typ}
+// alias returns a variable that is storage.
+func (t *text) alias(storage reflect.Value) operand {
+	v := t.pinned(storage.Type())
+	v.fixed = storage
+	return v
 }
 
-// zero returns a variable that is never assigned.
+// view returns x as a variable of another type with the same layout.
+func (t *text) view(x operand, typ reflect.Type) operand {
+	if x.typ == typ {
+		return x
+	}
+	v := t.variable(typ)
+	v.base = x
+	return v
+}
+
+func (t *text) constant(v reflect.Value) operand { return t.alias(rt.Copy(v)) }
+
 func (t *text) zero(typ reflect.Type) operand {
-	if _, ok := t.zeros[typ]; !ok {
-		t.zeros[typ] = t.variable(typ)
-		t.pin(t.zeros[typ])
+	if t.zeros[typ] == nil {
+		t.zeros[typ] = t.alias(reflect.New(typ).Elem())
 	}
 	return t.zeros[typ]
 }
 
-func (t *text) symbol(prefix string, v reflect.Value) string {
-	name := prefix + strconv.Itoa(len(t.symbols))
-	t.symbols[name] = v
-	return "k." + name
-}
-
-func (t *text) constant(v reflect.Value) operand { return operand{t.symbol("C", v), v.Type(), true} }
-
-func (t *text) integer(n int) operand { return t.constant(reflect.ValueOf(n)) }
-
-func (t *text) integerValue(constant operand) int {
-	return int(t.symbols[strings.TrimPrefix(constant.text, "k.")].Int())
+func (t *text) integer(n int) operand {
+	if t.integers[n] == nil {
+		t.integers[n] = t.constant(reflect.ValueOf(n))
+	}
+	return t.integers[n]
 }
 
 func (t *text) typeName(typ reflect.Type) string {
 	if _, ok := t.typeNames[typ]; !ok {
-		t.typeNames[typ] = t.symbol("T", reflect.Zero(reflect.PointerTo(typ)))
+		name := "T" + strconv.Itoa(len(t.types))
+		t.types[name], t.typeNames[typ] = reflect.Zero(reflect.PointerTo(typ)), "k."+name
 	}
 	return t.typeNames[typ]
 }
 
-// nameVariables lets variables that live within one block share storage,
-// because yaegi allocates every variable of a function at every call.
+// nameVariables lets variables that live within one block share storage, which keeps frames small.
 func (t *text) nameVariables() (declarations []string) {
+	declare := func(v *variable) {
+		v.name = "v" + strconv.Itoa(len(declarations))
+		declarations = append(declarations, "var "+v.name+" "+t.typeName(v.typ))
+	}
 	parts := make([][]string, len(t.lines))
+	at := func(line, part int) *variable {
+		number, _ := strconv.Atoi(parts[line][part]) // String wrote it
+		return t.variables[number]
+	}
+	views := map[[2]string]string{}
+	spell := func(v *variable) string {
+		if v.base == nil {
+			return v.name
+		}
+		key := [2]string{v.base.name, t.typeName(v.typ)}
+		if v.name = views[key]; v.name == "" {
+			declare(v)
+			views[key] = v.name
+		}
+		return v.name
+	}
 	for i, line := range t.lines {
 		parts[i] = strings.Split(line.text, mark)
 		for j := 1; j < len(parts[i]); j += 2 {
-			v := t.variableAt(parts[i][j])
+			v := cmp.Or(at(i, j).base, at(i, j))
 			v.pinned = v.pinned || v.last > 0 && v.block != line.block
 			v.block, v.last = line.block, i
+		}
+	}
+	for _, v := range t.variables {
+		if v.pinned {
+			declare(v)
 		}
 	}
 	free := map[reflect.Type][]string{}
 	for i := range t.lines {
 		var ending []*variable
 		for j := 1; j < len(parts[i]); j += 2 {
-			v := t.variableAt(parts[i][j])
-			if spare := free[v.typ]; v.name == "" && !v.pinned && len(spare) > 0 {
+			v := cmp.Or(at(i, j).base, at(i, j))
+			if spare := free[v.typ]; v.name == "" && len(spare) > 0 {
 				v.name, free[v.typ] = spare[len(spare)-1], spare[:len(spare)-1]
 			} else if v.name == "" {
-				v.name = "v" + strconv.Itoa(len(declarations))
-				declarations = append(declarations, "var "+v.name+" "+t.typeName(v.typ))
+				declare(v)
 			}
-			if parts[i][j] = v.name; v.last == i && !v.pinned {
+			if parts[i][j] = spell(at(i, j)); v.last == i && !v.pinned {
 				v.last, ending = 0, append(ending, v)
 			}
 		}
@@ -192,56 +229,51 @@ func (t *text) nameVariables() (declarations []string) {
 	return declarations
 }
 
-func (t *text) source(results []reflect.Type) string {
-	resultNames := make([]string, len(results))
-	for i, result := range results {
-		resultNames[i] = t.typeName(result)
-	}
+// source returns the function, and the number of the line that has t.lines[0].
+func (t *text) source(declarations []string) (string, int) {
 	var b strings.Builder
-	fmt.Fprintf(&b, "package main\nimport \"k\"\nfunc F(fr %s, %s) (%s) {\n",
-		t.typeName(frameType), strings.Join(t.params, ", "), strings.Join(resultNames, ", "))
-	// The frame starts out zeroed, and running the declarations would allocate it again.
-	fmt.Fprintf(&b, "goto start\nvar stop %s\n%s\nstart:\n", t.typeName(reflect.TypeFor[*bool]()), strings.Join(t.nameVariables(), "\n"))
-	if t.polls {
-		b.WriteString("stop = fr.Stop\n")
-	}
-	labelled := !t.polls
+	// Running a declaration would give its variable new storage.
+	fmt.Fprintf(&b, "package main\nimport \"k\"\nfunc F() {\ngoto start\n%s\nstart: {}\n", strings.Join(declarations, "\n"))
+	first := strings.Count(b.String(), "\n") + 1
 	for _, line := range t.lines {
-		text := line.text
-		if text == ":" && !t.targets[line.block] {
-			continue
-		} else if text == ":" {
-			text = fmt.Sprintf("L%d:", line.block)
+		if line.text != ":" {
+			b.WriteString(line.text)
+		} else if t.targets[line.block] {
+			// Jumps lead to a step that does nothing: yaegi hides the identity of such a step, and loops for ever if it is a return.
+			fmt.Fprintf(&b, "L%d: {}", line.block)
 		}
-		// yaegi loops for ever when several jumps lead straight to a return.
-		if labelled && (line.text == ":" || strings.HasPrefix(text, "return")) {
-			b.WriteString("fr.At = 0\n")
-		}
-		b.WriteString(text + "\n")
-		labelled = line.text == ":"
+		b.WriteString("\n")
 	}
 	b.WriteString("}\n")
-	return b.String()
+	return b.String(), first
 }
 
-// compile gives the function an interpreter of its own, which is collected
-// with it, and which nothing changes while other goroutines run it.
-func (t *text) compile(results []reflect.Type) rt.Body {
-	source := t.source(results)
-	yaegi := interp.New(interp.Options{Stdout: io.Discard, Stderr: io.Discard, Args: []string{}})
-	err := yaegi.Use(interp.Exports{
-		"k/k":                            t.symbols,
-		"github.com/traefik/yaegi/yaegi": {"convert": reflect.ValueOf(converter)},
+// compile gives the function an interpreter of its own, which is collected with
+// it, and which nothing changes while other goroutines run it.
+func (t *text) compile() *rt.Code {
+	declarations := append(t.nameVariables(), "var "+stopName+" "+t.typeName(boolType), "var "+frameName+" "+t.typeName(rawPointer))
+	source, first := t.source(declarations)
+	helpers := t.helpers
+	c := compileSource(source, len(declarations), t.types, func(from, to reflect.Type) func(src, dst reflect.Value) {
+		if to.Kind() != reflect.Pointer || to.Elem().Kind() != reflect.Array || to.Elem().Elem() != reflect.TypeFor[helperCall]() {
+			return converter(from, to)
+		}
+		run := helpers[to.Elem().Len()]
+		return func(frame, _ reflect.Value) { run((*rt.Frame)(frame.UnsafePointer())) }
 	})
-	if err == nil {
-		_, err = yaegi.Eval(source)
+	fixed, views := map[int]reflect.Value{}, map[int]int{}
+	for _, v := range t.variables {
+		if v.slot = c.slots[v.name]; v.fixed.IsValid() {
+			fixed[v.slot] = v.fixed
+		} else if v.base != nil && v.name != "" {
+			views[v.slot] = v.base.slot
+		}
 	}
-	var fn reflect.Value
-	if err == nil {
-		fn, err = yaegi.Eval("F")
+	sites := make([]rt.Site, len(t.lines))
+	for i, line := range t.lines {
+		sites[i] = line.site
 	}
-	if err != nil {
-		panic(rtype.Unsupported(fmt.Sprintf("this function, which the interpreter rejects (%v)", err)))
-	}
-	return rt.BodyOf(fn)
+	return &rt.Code{Setup: c.setup(fixed, views), Site: func(step uintptr) rt.Site {
+		return sites[min(max(c.lines()[step]-first, 0), len(sites)-1)]
+	}}
 }

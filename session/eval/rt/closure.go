@@ -9,24 +9,33 @@ package rt
 import (
 	"go/token"
 	"reflect"
+	"sync"
 	"unsafe"
 
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
-// A Body is a function in the form that reflect.MakeFunc takes.
-type Body = func([]reflect.Value) []reflect.Value
+// A body is a function in the form that reflect.MakeFunc takes.
+type body = func([]reflect.Value) []reflect.Value
 
 // Code is one function, ready to run.
 type Code struct {
 	Name    string
-	Sites   []token.Pos    // indexed by Frame.At
-	Params  []reflect.Type // the captured variables, then the parameters
-	Results []reflect.Type
-	Run     Body // takes the frame, then Params
-	Wrapper bool // made by the compiler: recover sees through it
-	Hidden  bool // not the user's: left out of stacks
-	Inline  bool // a top-level statement: its defers run when the cell ends
+	Site    func(step uintptr) Site
+	Params  []int        // slots: the captured variables, then the parameters
+	Results []int        // slots
+	Setup   func(*Frame) // sets Slots, Run and Clear in a new frame
+	Wrapper bool         // made by the compiler: recover sees through it
+	Hidden  bool         // not the user's: left out of stacks
+	Inline  bool         // a top-level statement: its defers run when the cell ends
+
+	idle sync.Pool // of *Frame
+}
+
+// A Site is a place where a function may panic.
+type Site struct {
+	Pos    token.Pos
+	Checks []func(*Frame) // one of which panics as Go would, if reflect has panicked here
 }
 
 // A Proc yields the current code of a function. It panics if there is none.
@@ -47,16 +56,15 @@ func (m *Machine) Func(t reflect.Type, proc Proc, free ...reflect.Value) reflect
 }
 
 // enter is how compiled code calls c.
-func (c *Closure) enter(args []reflect.Value) (results []reflect.Value) {
-	g := c.machine.current()
-	if g == nil {
-		// A timer or a server started this goroutine, and a panic would end the process.
-		c.machine.adopt(func(root *Frame) { results = root.call(c, args, nil) }, true)
-	} else {
-		results = g.top.callFromCompiled(c, args)
+func (c *Closure) enter(args []reflect.Value) []reflect.Value {
+	results := make([]reflect.Value, c.typ.NumOut())
+	for i := range results {
+		results[i] = reflect.New(c.typ.Out(i)).Elem()
 	}
-	for i, result := range results {
-		results[i] = rtype.Reinterpret(result, c.typ.Out(i))
+	if g := c.machine.current(); g != nil {
+		g.top.CallClosure(c, args, results)
+	} else { // a timer or a server started this goroutine, and a panic would end the process
+		c.machine.adopt(func(root *Frame) { root.CallClosure(c, args, results) }, true)
 	}
 	return results
 }
@@ -67,35 +75,25 @@ type methodValue struct {
 	recv *Closure
 }
 
-// How to find the Body inside a function made by reflect.MakeFunc, measured on a sample.
+// How to find the body inside a function made by reflect.MakeFunc, measured on a sample.
 var madeCode, enterCode, bodyOffset uintptr
 
 func init() {
-	body := reflect.ValueOf(new(Closure).enter)
-	made := rtype.FuncPointer(reflect.MakeFunc(reflect.TypeFor[func()](), body.Interface().(Body)))
-	offset := uintptr(0)
-	for *(*uintptr)(unsafe.Add(made, offset)) != uintptr(rtype.FuncPointer(body)) {
-		offset += unsafe.Sizeof(offset)
+	sample := reflect.ValueOf(new(Closure).enter)
+	made := rtype.FuncPointer(reflect.MakeFunc(reflect.TypeFor[func()](), sample.Interface().(body)))
+	for *(*uintptr)(unsafe.Add(made, bodyOffset)) != uintptr(rtype.FuncPointer(sample)) {
+		bodyOffset += unsafe.Sizeof(bodyOffset)
 	}
-	madeCode, enterCode, bodyOffset = *(*uintptr)(made), *(*uintptr)(rtype.FuncPointer(body)), offset
-}
-
-// BodyOf returns what was given to reflect.MakeFunc to make fn, or nil if fn is compiled.
-func BodyOf(fn reflect.Value) Body {
-	made := rtype.FuncPointer(fn)
-	if made == nil || *(*uintptr)(made) != madeCode {
-		return nil
-	}
-	return *(*Body)(unsafe.Add(made, bodyOffset))
+	madeCode, enterCode = *(*uintptr)(made), *(*uintptr)(rtype.FuncPointer(sample))
 }
 
 // ClosureOf returns the closure behind fn, or nil if fn did not come from Machine.Func.
 func ClosureOf(fn reflect.Value) *Closure {
-	body := BodyOf(fn)
-	if body == nil {
+	made := rtype.FuncPointer(fn)
+	if made == nil || *(*uintptr)(made) != madeCode {
 		return nil
 	}
-	code := *(**uintptr)(unsafe.Pointer(&body))
+	code := *(**uintptr)(unsafe.Add(made, bodyOffset))
 	if *code != enterCode {
 		return nil
 	}

@@ -25,8 +25,8 @@ var nowhere *int
 // NilDereference panics as *p does when p is nil.
 func NilDereference() { *nowhere = 0 }
 
-// BadIndex panics as x[index] does when x has the given length.
-func BadIndex(index reflect.Value, length int) {
+// CheckIndex panics if x[index] would, when x has the given length.
+func CheckIndex(index reflect.Value, length int) {
 	if x := make([]struct{}, length); index.CanInt() {
 		_ = x[index.Int()]
 	} else {

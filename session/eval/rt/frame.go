@@ -2,19 +2,22 @@ package rt
 
 import (
 	"fmt"
-	"go/token"
 	"reflect"
 
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 // MaxDepth is how many calls may be in progress on one goroutine.
-const MaxDepth = 400_000
+const MaxDepth = 500_000
 
-// A Frame is one call in progress. Lowered code uses the exported fields directly.
+// A Frame is one call in progress. When that has returned, it is used for another call of the same code.
 type Frame struct {
-	At   int   // the site being run
-	Stop *bool // polled by loops
+	Step     uintptr         // the operation being done
+	Slots    []reflect.Value // the variables
+	Run      func(stopFlag reflect.Value)
+	Clear    func()          // lets go of what the variables hold
+	Operands []reflect.Value // room for a helper's
+	Values   []any           // likewise
 
 	g          *goroutine
 	code       *Code
@@ -29,77 +32,22 @@ type Frame struct {
 type deferred struct {
 	fn   reflect.Value
 	args []reflect.Value
-	at   int
+	step uintptr
 }
 
-// A Call is one line of a stack.
-type Call struct {
-	Func string
-	Pos  token.Pos
-}
-
-// A Panic is a panic on its way up through interpreted frames.
-type Panic struct {
-	Value   any
-	Stack   []Call // innermost first
-	Omitted int    // calls beyond Stack
-}
-
-const maxStack = 20
-
-// A Fatal value ends the cell: deferred calls run, but cannot recover it.
-type Fatal struct{ Err error }
-
-func (f Fatal) Error() string { return f.Err.Error() }
-
-// caught turns what the built-in recover returned into a Panic.
-func (f *Frame) caught(value any) *Panic {
-	if p, ok := value.(*Panic); ok {
-		return p
-	}
-	if p := f.g.escaped; p != nil && sameValue(p.Value, value) {
-		f.g.escaped = nil
-		return p
-	}
-	p := &Panic{Value: value}
-	for ; f != nil && f.code != nil; f = f.caller {
-		if len(p.Stack) == maxStack {
-			p.Omitted = f.depth
-			break
-		}
-		if !f.code.Hidden {
-			p.Stack = append(p.Stack, Call{f.code.Name, f.code.Sites[f.At]})
-		}
-	}
-	return p
-}
-
-func sameValue(a, b any) bool {
-	return reflect.TypeOf(a) == reflect.TypeOf(b) && (!reflect.ValueOf(a).Comparable() || a == b)
-}
-
-// Panic starts a panic with the given value.
-func (f *Frame) Panic(value any) {
-	if value == nil {
-		panic(value) // the runtime supplies its own error
-	}
-	f.g.escaped = nil
-	panic(f.caught(value))
-}
-
-// Call calls any function value. A variadic function takes its last argument as a slice.
-func (f *Frame) Call(fn reflect.Value, args []reflect.Value) []reflect.Value {
-	return f.callValue(fn, args, nil)
+// Call calls any function value, and stores as many results as there is room for.
+// A variadic function takes its last argument as a slice.
+func (f *Frame) Call(fn reflect.Value, args, results []reflect.Value) {
+	f.callValue(fn, args, results, nil)
 }
 
 // CallClosure is Call for a function known to be interpreted.
-func (f *Frame) CallClosure(c *Closure, args []reflect.Value) []reflect.Value {
-	return f.call(c, args, nil)
-}
+func (f *Frame) CallClosure(c *Closure, args, results []reflect.Value) { f.call(c, args, results, nil) }
 
-func (f *Frame) callValue(fn reflect.Value, args []reflect.Value, deferredBy *Frame) []reflect.Value {
+func (f *Frame) callValue(fn reflect.Value, args, results []reflect.Value, deferredBy *Frame) {
 	if c := ClosureOf(fn); c != nil {
-		return f.call(c, args, deferredBy)
+		f.call(c, args, results, deferredBy)
+		return
 	}
 	if fn.IsNil() {
 		NilDereference()
@@ -109,62 +57,64 @@ func (f *Frame) callValue(fn reflect.Value, args []reflect.Value, deferredBy *Fr
 		args[i] = rtype.Reinterpret(arg, t.In(i))
 	}
 	if t.IsVariadic() {
-		return fn.CallSlice(args)
+		SetAll(results, fn.CallSlice(args))
+	} else {
+		SetAll(results, fn.Call(args))
 	}
-	return fn.Call(args)
 }
 
-// callFromCompiled shows compiled code a panic's own value, as Go would.
-func (f *Frame) callFromCompiled(c *Closure, args []reflect.Value) []reflect.Value {
-	results, p := f.try(c, args, nil)
-	if p != nil {
-		f.g.escaped = p
-		panic(p.Value)
-	}
-	return results
-}
-
-func (f *Frame) call(c *Closure, args []reflect.Value, deferredBy *Frame) []reflect.Value {
-	results, p := f.try(c, args, deferredBy)
-	if p != nil {
-		// Raised anew from a stack that has unwound: nested panics cost quadratic time.
-		panic(p)
-	}
-	return results
-}
-
-// try calls c from f, and returns its results or the panic that left it.
-func (f *Frame) try(c *Closure, args []reflect.Value, deferredBy *Frame) ([]reflect.Value, *Panic) {
+func (f *Frame) call(c *Closure, args, results []reflect.Value, deferredBy *Frame) {
 	f.Poll()
 	if f.depth >= MaxDepth {
-		return nil, f.caught(Fatal{fmt.Errorf("stack overflow: more than %d calls in progress", MaxDepth)})
+		panic(Fatal{fmt.Errorf("stack overflow: more than %d calls in progress", MaxDepth)})
 	}
 	if f.code != nil && f.code.Wrapper {
 		deferredBy = f.deferredBy
 	}
 	code := c.Proc.Code()
-	callee := &Frame{Stop: f.Stop, g: f.g, code: code, caller: f, depth: f.depth + 1, deferredBy: deferredBy}
-	in := make([]reflect.Value, 1, 1+len(code.Params))
-	in[0] = reflect.ValueOf(callee)
-	in = append(append(in, c.Free...), args...)
-	for i, want := range code.Params {
-		in[1+i] = rtype.Reinterpret(in[1+i], want) // the caller may know an earlier edition
+	callee, _ := code.idle.Get().(*Frame)
+	if callee == nil {
+		callee = &Frame{code: code}
+		code.Setup(callee)
 	}
-	return callee.run(code.Run, in)
+	callee.g, callee.caller, callee.depth, callee.deferredBy = f.g, f, f.depth+1, deferredBy
+	for i, v := range c.Free {
+		Set(callee.Slots[code.Params[i]], v)
+	}
+	for i, v := range args {
+		Set(callee.Slots[code.Params[len(c.Free)+i]], v)
+	}
+	if callee.run(); callee.panicking != nil {
+		// Raised anew from a stack that has unwound: nested panics cost quadratic time.
+		f.g.escaped = callee.panicking
+		panic(callee.panicking.Value)
+	}
+	for i, result := range results {
+		Set(result, callee.Slots[code.Results[i]])
+	}
+	callee.Clear()
+	clear(callee.Values)
+	clear(callee.Operands)
+	callee.caller, callee.deferredBy, callee.results, callee.defers = nil, nil, nil, nil
+	code.idle.Put(callee)
 }
 
-// run runs body in f, and after a panic the deferred calls.
-func (f *Frame) run(body Body, in []reflect.Value) ([]reflect.Value, *Panic) {
-	results, ok := f.protect(body, in)
-	if !ok {
+// run runs f, and after a panic its deferred calls. If they do not recover it, it is left in f.panicking.
+func (f *Frame) run() {
+	if !f.protect(f.Run) {
 		f.drainDefers()
-		results = f.recoveredResults()
+		for i := 0; f.code != nil && i < len(f.code.Results); i++ {
+			if result := f.Slots[f.code.Results[i]]; i < len(f.results) && f.results[i].IsValid() {
+				result.Set(f.results[i])
+			} else {
+				result.SetZero()
+			}
+		}
 	}
 	f.g.top = f.caller
-	return results, f.panicking
 }
 
-func (f *Frame) protect(body Body, in []reflect.Value) (results []reflect.Value, ok bool) {
+func (f *Frame) protect(run func(stopFlag reflect.Value)) (ok bool) {
 	defer func() {
 		if ok {
 			return
@@ -175,38 +125,25 @@ func (f *Frame) protect(body Body, in []reflect.Value) (results []reflect.Value,
 		} else { // runtime.Goexit
 			f.panicking = nil
 			if f.drainDefers(); f.panicking != nil {
-				panic(f.panicking)
+				panic(f.panicking.Value)
 			}
 		}
 	}()
 	f.g.top = f
-	return body(in), true
+	run(f.g.stopFlag)
+	return true
 }
 
 func (f *Frame) drainDefers() {
 	for len(f.defers) > 0 {
-		f.protect(func([]reflect.Value) []reflect.Value { f.RunDefers(); return nil }, nil)
+		f.protect(func(reflect.Value) { f.RunDefers() })
 	}
 }
 
-func (f *Frame) recoveredResults() []reflect.Value {
-	if f.panicking != nil || f.code == nil {
-		return nil
-	}
-	results := make([]reflect.Value, len(f.code.Results))
-	for i, t := range f.code.Results {
-		results[i] = reflect.New(t).Elem()
-		if i < len(f.results) {
-			results[i].Set(f.results[i].Elem())
-		}
-	}
-	return results
-}
-
-// KeepResult adds the address of the function's next result variable.
-func (f *Frame) KeepResult(index int, address reflect.Value) {
+// KeepResult notes the variable that holds one of the function's results.
+func (f *Frame) KeepResult(index int, variable reflect.Value) {
 	f.results = append(f.results, make([]reflect.Value, max(0, index+1-len(f.results)))...)
-	f.results[index] = address
+	f.results[index] = variable
 }
 
 // Defer queues a call for when f ends.
@@ -215,15 +152,15 @@ func (f *Frame) Defer(fn reflect.Value, args []reflect.Value) {
 	if f.code.Inline {
 		owner = f.caller
 	}
-	owner.defers = append(owner.defers, deferred{fn, args, f.At})
+	owner.defers = append(owner.defers, deferred{fn, args, f.Step})
 }
 
 // RunDefers runs the queued calls, last first.
 func (f *Frame) RunDefers() {
 	for len(f.defers) > 0 {
 		d := f.defers[len(f.defers)-1]
-		f.defers, f.At = f.defers[:len(f.defers)-1], d.at
-		f.callValue(d.fn, d.args, f)
+		f.defers, f.Step = f.defers[:len(f.defers)-1], d.step
+		f.callValue(d.fn, d.args, nil, f)
 	}
 }
 

@@ -3,6 +3,7 @@ package rt
 import (
 	"context"
 	"errors"
+	"math"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -23,16 +24,17 @@ type Machine struct {
 
 // NewMachine returns a machine that calls report with each panic that ends a goroutine.
 func NewMachine(report func(*Panic)) *Machine {
-	debug.SetMaxStack(8 << 30) // MaxDepth comes first, and can be survived
+	debug.SetMaxStack(math.MaxInt32) // MaxDepth comes first, and can be survived
 	return &Machine{report: report}
 }
 
 type goroutine struct {
-	machine *Machine
-	top     *Frame
-	escaped *Panic // the panic that compiled code is passing up
-	stop    bool
-	wake    chan struct{} // signalled with stop; nil unless this is a cell's goroutine
+	machine  *Machine
+	top      *Frame
+	escaped  *Panic // the panic that is on its way up
+	stop     bool
+	stopFlag reflect.Value // is stop
+	wake     chan struct{} // signalled with stop; nil unless this is a cell's goroutine
 }
 
 func (m *Machine) current() *goroutine {
@@ -46,13 +48,14 @@ func (g *goroutine) run(body func(root *Frame)) *Panic {
 	id := goid.Get()
 	g.machine.goroutines.Store(id, g)
 	defer g.machine.goroutines.Delete(id)
-	root := &Frame{Stop: &g.stop, g: g}
-	_, p := root.run(func([]reflect.Value) []reflect.Value {
+	root := &Frame{g: g}
+	root.Run = func(reflect.Value) {
 		body(root)
 		root.RunDefers()
-		return nil
-	}, nil)
-	return p
+	}
+	g.stopFlag = reflect.ValueOf(&g.stop).Elem()
+	root.run()
+	return root.panicking
 }
 
 // adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
@@ -70,7 +73,7 @@ func (f *Frame) Go(fn reflect.Value, args []reflect.Value) {
 	if fn.IsNil() {
 		panic(Fatal{errors.New("go of nil func value")})
 	}
-	go f.g.machine.adopt(func(root *Frame) { root.Call(fn, args) }, false)
+	go f.g.machine.adopt(func(root *Frame) { root.Call(fn, args, nil) }, false)
 }
 
 // Main runs the statements of a cell on a goroutine of their own, and interrupts it when ctx ends.
