@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/chzyer/readline v1.5.1
+	github.com/creack/pty v1.1.24
 	github.com/dustin/go-humanize v1.1.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/go-zeromq/zmq4 v0.17.0
@@ -13,6 +14,7 @@ require (
 	github.com/mattn/go-shellwords v1.0.18
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58
 	github.com/petermattis/goid v0.0.0-20261130150734-ea4830277a12
+	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/traefik/yaegi v0.16.3
 	golang.org/x/sys v0.50.0

@@ -198,12 +198,12 @@ func (c *compiler) lookup(v *types.Var) value {
 		c.refuse("reading the variable %s: pass it as an argument, or make it a constant", name)
 	}
 	if c.usageOf(c.frame.fn).of(v) != fixed {
-		c.refuse("changing %s, a variable of the host: write results to a buffer", name)
+		c.refuse("changing the host's variable %s: write results to a buffer", name)
 	}
 	capture := Capture{v, c.frame.fn}
 	if _, ok := c.captures[capture]; !ok {
 		if _, slice := v.Type().Underlying().(*types.Slice); slice || !c.typeOf(v.Type()).isPlain() {
-			c.refuse("reading %s, a %s of the host: only plain values are copied, so pass data as a buffer", name, describe(v.Type()))
+			c.refuse("reading the host's %s %s: only plain values are copied, so pass data as a buffer", describe(v.Type()), name)
 		}
 		c.captures[capture] = c.valueParameter(name, c.typeOf(v.Type()), &capture)
 	}

@@ -67,10 +67,11 @@ func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		// After its first error the parser mostly complains of the Go around the item.
 		pos, message := file.FileStart+token.Pos(list[0].Pos.Offset), list[0].Msg
-		if pos > base+token.Pos(end-start) || strings.HasSuffix(message, "'EOF'") {
+		switch last := base + token.Pos(end-start); {
+		case pos > last && strings.HasPrefix(message, "expected declaration"):
+			pos, message = base+token.Pos(strings.LastIndexByte(c.Text[start:end], '}')), "unexpected }"
+		case pos > last || strings.HasSuffix(message, "'EOF'"):
 			message = "unexpected end of input"
-		} else if strings.HasPrefix(message, "expected declaration") || len(list) == 1 && c.Text[min(start+int(pos-base), end-1)] == '}' && strings.HasPrefix(message, "expected ';'") {
-			message = "unexpected }"
 		}
 		return nil, []problem{{pos, "syntax error: " + message}}
 	}

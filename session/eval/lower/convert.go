@@ -82,6 +82,15 @@ func numberConverter[T int64 | uint64 | float64](get func(reflect.Value) T, to r
 	return nil
 }
 
+func (l *lowerer) makeInterface(instr *ssa.MakeInterface) {
+	switch x := l.operand(instr.X); instr.X.(type) {
+	case *ssa.Const, *ssa.Function: // boxed once, here
+		l.values[instr] = []operand{l.constant(x.fixed.Convert(l.typeOf(instr.Type())))}
+	default:
+		l.emit("%s = %s", l.result(instr), x)
+	}
+}
+
 func (l *lowerer) changeInterface(v, x ssa.Value) {
 	to := l.typeOf(v.Type())
 	l.apply(v, []operand{l.operand(x)}, func(args []reflect.Value) reflect.Value {

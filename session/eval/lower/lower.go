@@ -217,7 +217,7 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 	case *ssa.ChangeType:
 		l.convert(instr, instr.X)
 	case *ssa.MakeInterface:
-		l.emit("%s = %s", l.result(instr), l.operand(instr.X))
+		l.makeInterface(instr)
 	case *ssa.ChangeInterface:
 		l.changeInterface(instr, instr.X)
 	case *ssa.TypeAssert:
