@@ -63,7 +63,8 @@ type Memory interface {
 	Read(offset int, dst []byte) error
 	// Copy copies from memory of the same device that does not overlap.
 	Copy(offset int, src Memory, srcOffset, bytes int) error
-	Zero(offset, bytes int) error
+	// Zero is called only on memory that has just been allocated.
+	Zero() error
 	Free() error
 }
 

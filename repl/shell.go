@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chzyer/readline"
+	"golang.org/x/term"
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
@@ -17,6 +18,10 @@ import (
 
 // Shell reads cells from the terminal until Ctrl-D.
 func (c *Console) Shell() error {
+	modes, err := term.GetState(int(os.Stdin.Fd()))
+	if err != nil {
+		return err
+	}
 	editor, err := readline.NewEx(&readline.Config{
 		HistoryFile: historyFile(), HistoryLimit: 10_000, Stdin: keyboard{os.Stdin}, Stdout: c.Stdout, Stderr: c.Stderr,
 		InterruptPrompt: "^C", EOFPrompt: "\n",
@@ -40,6 +45,9 @@ func (c *Console) Shell() error {
 		default:
 		}
 		_, err = c.run(cell.Cell{Name: fmt.Sprint("cell ", n), Line: 1, Text: text}, interrupts)
+		if err := term.Restore(int(os.Stdin.Fd()), modes); err != nil { // a command that was killed may have changed them
+			return err
+		}
 		if exit, ok := errors.AsType[*session.Exit](err); ok {
 			fmt.Fprintf(c.Stderr, "the cell ended with %v; Ctrl-D leaves the shell\n", exit)
 		}

@@ -66,11 +66,7 @@ func (s *Session) compile(c cell.Cell) (values map[string]any, err error) {
 	if name != "" {
 		values[name] = module
 	}
-	device, err := s.gpu.Current()
-	for name, value := range values {
-		s.origins[value] = Saved{Module: c, Member: name, Device: device.Info().Name()}
-	}
-	return values, err
+	return values, nil
 }
 
 // try returns what f panics with, if that is one of package gpu's errors.

@@ -64,11 +64,9 @@ func (s *Session) listNames(call) error {
 }
 
 func (s *Session) free(c call) error {
-	var buffers []*core.Array
-	for _, name := range c.args {
-		if buffers = append(buffers, bufferIn(s.eval.Variable(name))); buffers[len(buffers)-1] == nil {
-			return fmt.Errorf("%s is not a variable that holds a buffer", name)
-		}
+	buffers, err := s.buffersNamed(c.args)
+	if err != nil {
+		return err
 	}
 	for _, a := range buffers {
 		a.Free()
@@ -79,6 +77,5 @@ func (s *Session) free(c call) error {
 
 func (s *Session) reset(call) error {
 	s.eval.Reset()
-	clear(s.origins)
 	return s.gpu.Collect()
 }

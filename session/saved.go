@@ -1,30 +1,45 @@
 package session
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 
-	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
+	"github.com/gpush/gpush/session/eval/bindings"
+	"github.com/gpush/gpush/session/eval/image"
 	"github.com/gpush/gpush/session/gpu/core"
 )
 
-// A Saved is one name of a session, in a form that outlives its process.
-type Saved struct {
-	Name eval.Saved
+// A session outlives its process in two ways. As it runs, it publishes its
+// declarations, and those variables that are a buffer, a kernel or a module: that
+// much survives a crash. And a process that can still run writes all its plain
+// variables with Snapshot before it leaves.
 
-	// For a kernel or a module:
-	Module cell.Cell
-	Member string // the name that the cell gives it
-	Device string
+// A Saved is one entry of a Journal.
+type Saved struct {
+	Name  eval.Saved
+	Image []byte // of a variable that survives a crash
+	Block uint64 // of a buffer's image, which is good while the journal has that block
+	Text  string // of an entry that is not a name
 }
 
-// deviceName is the name under which the current device is saved.
-const deviceName = "%device"
+// The entries that are not names.
+const (
+	deviceEntry  = "#device"
+	blockEntry   = "#block "
+	historyEntry = "#history "
+)
 
-// A Journal is the names of a session, kept up to date from its changes.
+func entry(name, text string) Saved { return Saved{Name: eval.Saved{Name: name}, Text: text} }
+
+// A Journal is what a session has published.
 type Journal map[string]Saved
 
 // Apply records changes.
@@ -35,67 +50,138 @@ func (j Journal) Apply(changes []Saved) {
 			j[name] = change
 			continue
 		}
-		delete(j, name)
-		if strings.HasSuffix(name, ".") { // a type's methods
-			for method := range j {
-				if strings.HasPrefix(method, name) {
-					delete(j, method)
-				}
-			}
+		if delete(j, name); strings.HasSuffix(name, ".") { // a type's methods
+			maps.DeleteFunc(j, func(method string, _ Saved) bool { return strings.HasPrefix(method, name) })
 		}
 	}
 }
 
+// A publisher tells Options.Changed what has changed.
+type publisher struct {
+	mu      sync.Mutex
+	device  string
+	watched map[string]*watched
+}
+
+// A watched variable is published again when it is assigned.
+type watched struct {
+	variable reflect.Value
+	last     uintptr
+}
+
+func survivesCrash(t reflect.Type) bool {
+	return t == kernelType || t == moduleType || t.Kind() == reflect.Pointer && t.Elem().PkgPath() == bindings.GPU && t.Implements(reflect.TypeFor[core.Holder]())
+}
+
+// publish is called after each top-level statement.
 func (s *Session) publish() {
 	if s.options.Changed == nil {
 		return
 	}
+	p := &s.published
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var changes []Saved
 	for _, name := range s.eval.Changes() {
-		var saved Saved
-		if v := s.eval.Variable(name.Name); v.IsValid() && (v.Type() == reflect.TypeFor[*core.Kernel]() || v.Type() == reflect.TypeFor[*core.Module]()) {
-			saved = s.origins[v.Interface()]
+		delete(p.watched, name.Name)
+		if v := s.eval.Variable(name.Name); v.IsValid() && survivesCrash(v.Type()) {
+			p.watched[name.Name] = &watched{variable: v, last: 1}
+		} else {
+			changes = append(changes, Saved{Name: name})
 		}
-		saved.Name = name
-		changes = append(changes, saved)
 	}
-	if device := s.gpu.InUse(); device != s.device {
-		s.device, changes = device, append(changes, Saved{Name: eval.Saved{Name: deviceName}, Device: device})
+	for name, w := range p.watched {
+		if now := w.variable.Pointer(); now != w.last {
+			w.last, changes = now, append(changes, s.imageOf(name, w.variable)...)
+		}
+	}
+	if device := s.gpu.InUse(); device != p.device {
+		p.device, changes = device, append(changes, entry(deviceEntry, device))
 	}
 	if changes != nil {
 		s.options.Changed(changes)
 	}
 }
 
-// Restore takes over from a session whose process has gone. Declarations and
-// modules come back, and no statement is run. It returns the names that are lost.
-func (s *Session) Restore(journal Journal) (lost []string, err error) {
+func (s *Session) imageOf(name string, variable reflect.Value) []Saved {
+	saved := Saved{Name: eval.Saved{Name: name, Variable: true}}
+	var b bytes.Buffer
+	host := &imageHost{Evaluator: s.eval}
+	if skipped, err := image.Write(&b, host, []image.Variable{{Name: name, Value: variable}}); err != nil || skipped != nil {
+		return []Saved{saved}
+	}
+	if saved.Image, saved.Block = b.Bytes(), host.lastBlock; saved.Block == 0 {
+		return []Saved{saved}
+	}
+	return []Saved{entry(fmt.Sprint(blockEntry, saved.Block), ""), saved}
+}
+
+// blockFreed is called before a published block's memory can be reused.
+func (s *Session) blockFreed(id uint64) {
+	s.options.Changed([]Saved{{Name: eval.Saved{Name: fmt.Sprint(blockEntry, id), Removed: true}}})
+}
+
+// Snapshot stops the session for good, even if a cell is stuck, and writes its variables for Restore.
+func (s *Session) Snapshot(w io.Writer) error {
+	s.eval.Freeze()
+	s.publish()
+	var variables []image.Variable
+	for _, name := range s.eval.Names() {
+		if name.Value.IsValid() {
+			variables = append(variables, image.Variable{Name: name.Name, Value: name.Value})
+		}
+	}
+	_, err := image.Write(w, &imageHost{Evaluator: s.eval, copying: true}, variables)
+	return err
+}
+
+// A Recovery says what Restore did.
+type Recovery struct {
+	Variables int      // that came back
+	Lost      []string // this time
+}
+
+// Restore takes over from a session whose process has gone, and runs no statement. snapshot is nil after a crash.
+func (s *Session) Restore(journal Journal, snapshot io.Reader) (r Recovery, err error) {
 	var names []eval.Saved
 	for name, saved := range journal {
-		if name != deviceName {
+		if !strings.HasPrefix(name, "#") {
 			names = append(names, saved.Name)
 		}
 	}
 	s.eval.Restore(names)
-	modules := map[cell.Cell]map[string]any{}
-	for name, saved := range journal {
-		if saved.Member != "" && modules[saved.Module] == nil {
-			failure := s.gpu.Use(saved.Device)
-			if failure == nil {
-				modules[saved.Module], failure = s.compile(saved.Module)
-			}
-			if failure != nil {
+	for n := 0; journal[fmt.Sprint(historyEntry, n)].Text != ""; n++ {
+		s.history = append(s.history, journal[fmt.Sprint(historyEntry, n)].Text)
+	}
+	host := &imageHost{Evaluator: s.eval, restorer: s.gpu.NewRestorer()}
+	defer host.restorer.Close()
+	load := func(in io.Reader) error {
+		variables, err := image.Read(in, host)
+		for _, v := range variables {
+			err = errors.Join(err, s.eval.Adopt(v))
+		}
+		return err
+	}
+	if snapshot != nil {
+		err = load(snapshot)
+	}
+	for _, name := range slices.Sorted(maps.Keys(journal)) {
+		saved := journal[name]
+		_, live := journal[fmt.Sprint(blockEntry, saved.Block)]
+		if saved.Image != nil && (live || saved.Block == 0) && !s.eval.Variable(name).IsValid() {
+			if failure := load(bytes.NewReader(saved.Image)); failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 			}
 		}
-		if value, ok := modules[saved.Module][saved.Member]; ok {
-			s.eval.Define(name, reflect.ValueOf(value))
-		} else if saved.Name.Variable {
-			lost = append(lost, name)
+		if s.eval.Variable(name).IsValid() {
+			r.Variables++
+		} else if saved.Name.Variable && !saved.Name.Lost {
+			r.Lost = append(r.Lost, name)
 		}
 	}
-	if s.device = journal[deviceName].Device; s.device != "" {
-		err = errors.Join(err, s.gpu.Use(s.device))
+	if device := journal[deviceEntry].Text; device != "" {
+		err = errors.Join(err, s.gpu.Use(device))
 	}
-	return lost, err
+	s.publish()
+	return r, err
 }

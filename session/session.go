@@ -22,20 +22,21 @@ type Options struct {
 	Device   string // or "" for the best there is
 	// Exit, if set, is called for os.Exit, which otherwise ends only the cell.
 	Exit func(status int)
-	// Changed, if set, is given each change to what a later session would need to take over from this one.
+	// Changed and Keeper, if set, are given what a later session would need to take over from this one.
 	Changed func([]Saved)
+	Keeper  driver.Keeper
 }
 
 // A Session implements Interface in this process. There is one at a time.
 type Session struct {
-	options Options
-	eval    *eval.Evaluator
-	gpu     *core.Context
-	warm    sync.Once
-	emit    func(Event)
-	origins map[any]Saved // of the kernels and modules that C cells declared
-	device  string        // as last published
-	depth   int           // of %run
+	options   Options
+	eval      *eval.Evaluator
+	gpu       *core.Context
+	warm      sync.Once
+	emit      func(Event)
+	history   []string // the cells that succeeded
+	published publisher
+	depth     int // of %run
 
 	mu    sync.Mutex
 	abort context.CancelCauseFunc // of the running cell
@@ -44,12 +45,12 @@ type Session struct {
 
 // New returns a session. It opens no device until one is needed.
 func New(options Options) *Session {
-	s := &Session{options: options, origins: map[any]Saved{}}
-	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Expected: func(err error) bool {
+	s := &Session{options: options, published: publisher{watched: map[string]*watched{}}}
+	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Stepped: s.publish, Expected: func(err error) bool {
 		_, ok := errors.AsType[*core.Error](err)
 		return ok
 	}})
-	s.gpu = core.NewContext(options.Backends, options.Device, s.eval)
+	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed}, s.eval)
 	if options.Device != "" {
 		s.warmUp()
 	}
@@ -132,6 +133,8 @@ func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
 		}
 		if err != nil {
 			return err
+		} else if s.depth == 0 {
+			s.remember(c)
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/gpush/gpush/driver"
@@ -21,13 +20,12 @@ var backends = driver.Backends{cuda.Backend{}, opencl.Backend{}, cpu.Backend{}}
 const workerFlag = "--worker"
 
 func main() {
+	var err error
 	if len(os.Args) == 2 && os.Args[1] == workerFlag {
-		worker.Serve(backends)
-		return
+		err = worker.Serve(backends)
+	} else {
+		err = rootCommand().Execute()
 	}
-	log.SetFlags(0)
-	log.SetPrefix("gpush: ")
-	err := rootCommand().Execute()
 	if exit, ok := errors.AsType[*session.Exit](err); ok {
 		os.Exit(exit.Status)
 	} else if err != nil {

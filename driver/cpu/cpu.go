@@ -4,15 +4,14 @@
 package cpu
 
 import (
-	"fmt"
 	"math"
 	"runtime"
 
 	"github.com/pbnjay/memory"
-	"golang.org/x/sys/unix"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/pool"
 )
 
 // Backend has one device, which is always there.
@@ -29,30 +28,34 @@ func (Backend) Devices() ([]driver.Info, error) {
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(int) (driver.Device, error) { return &device{free: int(memory.TotalMemory())}, nil }
-
-type device struct {
-	free int // the system promises more memory than it has, and then ends the process
+func (Backend) Open(int) (driver.Device, error) {
+	return &device{Pool: pool.New(pool.Host{}), free: int(memory.TotalMemory())}, nil
 }
 
-// Memory of at least this size is mapped, so that Free gives it back at once.
-const mappedSize = 1 << 20
+type device struct {
+	*pool.Pool
+	free int // the system promises more memory than it has, and then ends the process
+}
 
 func (d *device) Alloc(size int) (driver.Memory, error) {
 	if size > d.free {
 		return nil, driver.ErrOutOfMemory
 	}
-	m := &hostMemory{device: d}
-	if size < mappedSize {
-		m.bytes = driver.Bytes(make([]uint64, size/8+1))[:size]
-	} else {
-		var err error
-		if m.bytes, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE); err != nil {
-			return nil, fmt.Errorf("%w (mmap: %w)", driver.ErrOutOfMemory, err)
-		}
+	b, err := d.Pool.Alloc(size)
+	return d.wrap(b, size, err)
+}
+
+func (d *device) Adopt(at driver.Location, size int) (driver.Memory, error) {
+	b, err := d.Claim(at)
+	return d.wrap(b, size, err)
+}
+
+func (d *device) wrap(b *pool.Block, size int, err error) (driver.Memory, error) {
+	if err != nil {
+		return nil, err
 	}
 	d.free -= size
-	return m, nil
+	return &hostMemory{b, d, b.Bytes(size)}, nil
 }
 
 func (*device) Load(k *kernel.Kernel) (driver.Function, error) { return &function{kernel: k}, nil }
@@ -61,6 +64,7 @@ func (*device) Load(k *kernel.Kernel) (driver.Function, error) { return &functio
 func (*device) Sync() error { return nil }
 
 type hostMemory struct {
+	*pool.Block
 	device *device
 	bytes  []byte
 }
@@ -79,15 +83,14 @@ func (m *hostMemory) Copy(offset int, src driver.Memory, srcOffset, bytes int) e
 	return src.Read(srcOffset, m.bytes[offset:offset+bytes])
 }
 
-func (m *hostMemory) Zero(offset, bytes int) error {
-	clear(m.bytes[offset : offset+bytes])
+func (m *hostMemory) Zero() error {
+	if !m.Fresh { // the system zeroes fresh memory as it is first touched
+		clear(m.bytes)
+	}
 	return nil
 }
 
 func (m *hostMemory) Free() error {
 	m.device.free += len(m.bytes)
-	if len(m.bytes) < mappedSize {
-		return nil
-	}
-	return unix.Munmap(m.bytes)
+	return m.device.Pool.Free(m.Block)
 }

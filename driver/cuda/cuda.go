@@ -13,6 +13,7 @@ import (
 	"github.com/gpush/gpush/driver/cuda/cu"
 	"github.com/gpush/gpush/driver/dl"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/pool"
 )
 
 // Backend finds CUDA devices.
@@ -82,9 +83,9 @@ func describe(index int) (driver.Info, error) {
 }
 
 type device struct {
+	*pool.Pool
 	context   cu.Context
 	arch      string
-	pool      *pool
 	lanes     []*lane // for staged copies
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
@@ -110,7 +111,7 @@ func (Backend) Open(index int) (driver.Device, error) {
 		d.notified = (*atomic.Uint32)(unsafe.Pointer(&flag[0]))
 		d.notified.Store(0)
 		d.generated = driver.Generated{Device: d, Dialect: kernel.CUDA, Build: d.build, Notify: uint64(cu.HostPtr(flag))}
-		d.pool = newPool(chooseSlabs(q.device, exportable))
+		d.Pool = pool.New(d.slabSource(q.device, exportable))
 		return nil
 	})
 }

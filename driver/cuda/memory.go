@@ -3,27 +3,26 @@ package cuda
 import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
+	"github.com/gpush/gpush/driver/pool"
 )
 
 type memory struct {
+	*pool.Block
 	device *device
-	slab   *slab
-	span   span
 }
 
-func (d *device) Alloc(size int) (driver.Memory, error) {
-	m := &memory{device: d}
-	err := d.do(func() (err error) {
-		m.slab, m.span, err = d.pool.alloc(size)
-		return err
-	})
+func (d *device) Alloc(size int) (driver.Memory, error) { return d.wrap(d.Pool.Alloc(size)) }
+
+func (d *device) Adopt(at driver.Location, _ int) (driver.Memory, error) { return d.wrap(d.Claim(at)) }
+
+func (d *device) wrap(b *pool.Block, err error) (driver.Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return &memory{b, d}, nil
 }
 
-func (m *memory) at(offset int) cu.DevicePtr { return m.slab.base + cu.DevicePtr(m.span.offset+offset) }
+func (m *memory) at(offset int) cu.DevicePtr { return cu.DevicePtr(m.Address() + uintptr(offset)) }
 
 func (m *memory) Write(offset int, src []byte) error {
 	return m.device.do(func() error {
@@ -47,10 +46,8 @@ func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error 
 	return m.device.do(func() error { return cu.MemcpyAsync(m.at(offset), src.(*memory).at(srcOffset), size, 0) })
 }
 
-func (m *memory) Zero(offset, size int) error {
-	return m.device.do(func() error { return cu.MemsetD8Async(m.at(offset), 0, size, 0) })
+func (m *memory) Zero() error {
+	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.Size(), 0) })
 }
 
-func (m *memory) Free() error {
-	return m.device.do(func() error { return m.device.pool.release(m.slab, m.span) })
-}
+func (m *memory) Free() error { return m.device.Pool.Free(m.Block) }

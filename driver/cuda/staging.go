@@ -74,7 +74,7 @@ func (d *device) staged(lanes []*lane, host []byte, address cu.DevicePtr, run fu
 	if err := cu.StreamSynchronize(0); err != nil {
 		return err
 	}
-	t := &transfer{host: host, device: address, piece: min(roundUp(len(host)/len(lanes)/4, 64<<10), chunkSize)}
+	t := &transfer{host: host, device: address, piece: min(len(host)/len(lanes)/4&^(64<<10-1)+64<<10, chunkSize)}
 	errs := make([]error, len(lanes))
 	var wg sync.WaitGroup
 	for i, l := range lanes[1:] {

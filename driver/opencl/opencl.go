@@ -4,7 +4,6 @@ package opencl
 import (
 	"errors"
 	"math"
-	"slices"
 	"strings"
 	"sync"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/gpush/gpush/driver/dl"
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/opencl/cl"
+	"github.com/gpush/gpush/driver/pool"
 )
 
 // Backend finds the devices of every OpenCL platform.
@@ -86,10 +86,12 @@ func describe(id cl.Device, index int) (description, error) {
 
 type device struct {
 	description
-	context   cl.Context
-	queue     cl.CommandQueue
-	free      int // some drivers promise memory that they do not have
-	generated driver.Generated
+	*pool.Pool // of host memory, which is used only if onHost
+	onHost     bool
+	context    cl.Context
+	queue      cl.CommandQueue
+	free       int // some drivers promise memory that they do not have
+	generated  driver.Generated
 }
 
 // Open implements driver.Backend.
@@ -98,13 +100,14 @@ func (Backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{description: found[index], free: found[index].info.Memory}
+	d := &device{description: found[index], Pool: pool.New(pool.Host{}), free: found[index].info.Memory}
 	d.generated = driver.Generated{Device: d, Dialect: kernel.OpenCL, Build: d.buildGenerated}
 	dl.KeepSignals(func() {
 		if d.context, err = cl.CreateContext(d.id); err == nil {
 			d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
 		}
 	})
+	d.onHost = err == nil && !d.info.GPU && d.worksInHostMemory()
 	return d, err
 }
 
@@ -117,73 +120,4 @@ func (d *device) Sync() error {
 		return driver.Classified(err, driver.ErrLost)
 	}
 	return d.generated.Collect(false)
-}
-
-type memory struct {
-	device *device
-	id     cl.Mem
-	size   int
-	views  map[int]cl.Mem // sub-buffers, by offset
-}
-
-func (d *device) Alloc(size int) (driver.Memory, error) {
-	if size = max(size, 1); size > d.free {
-		return nil, driver.ErrOutOfMemory
-	}
-	id, err := cl.CreateBuffer(d.context, cl.MemReadWrite, size)
-	if err == nil {
-		// A buffer gets its memory when it is first used.
-		if err = cl.EnqueueFillBuffer(d.queue, id, []byte{0}, 0, 1); err != nil {
-			err = errors.Join(err, cl.ReleaseMemObject(id))
-		}
-	}
-	short := []cl.Status{cl.MemObjectAllocationFailure, cl.OutOfResources, cl.OutOfHostMemory, cl.InvalidBufferSize}
-	if failure, ok := errors.AsType[*cl.Error](err); ok && slices.Contains(short, failure.Status) {
-		return nil, driver.Classified(err, driver.ErrOutOfMemory)
-	} else if err != nil {
-		return nil, err
-	}
-	d.free -= size
-	return &memory{device: d, id: id, size: size}, nil
-}
-
-func (m *memory) Write(offset int, src []byte) error {
-	if len(src) == 0 {
-		return nil
-	}
-	return cl.EnqueueWriteBuffer(m.device.queue, m.id, offset, src)
-}
-
-func (m *memory) Read(offset int, dst []byte) error {
-	if len(dst) == 0 {
-		return nil
-	}
-	return cl.EnqueueReadBuffer(m.device.queue, m.id, offset, dst)
-}
-
-func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error {
-	return cl.EnqueueCopyBuffer(m.device.queue, src.(*memory).id, m.id, srcOffset, offset, size)
-}
-
-func (m *memory) Zero(offset, size int) error {
-	// A wide pattern is faster, and NVIDIA's driver fills only so many at a time.
-	const piece = 1 << 30
-	for end := offset + size; offset < end; offset += piece {
-		n := min(piece, end-offset)
-		if err := cl.EnqueueFillBuffer(m.device.queue, m.id, make([]byte, min(4, (offset|n)&-(offset|n))), offset, n); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Free waits, because a buffer keeps its memory until the work queued on it is done.
-func (m *memory) Free() (err error) {
-	if m.device.free += m.size; m.size >= 1<<20 {
-		err = cl.Finish(m.device.queue)
-	}
-	for _, view := range m.views {
-		err = errors.Join(err, cl.ReleaseMemObject(view))
-	}
-	return errors.Join(err, cl.ReleaseMemObject(m.id))
 }

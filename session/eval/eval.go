@@ -30,6 +30,8 @@ type Options struct {
 	Report func(error)
 	// Expected reports whether a panic with this error is an ordinary failure, whose message says it all.
 	Expected func(error) bool
+	// Stepped is called after each top-level statement.
+	Stepped func()
 	// Exit replaces os.Exit.
 	Exit func(status int)
 }
@@ -45,15 +47,16 @@ type Evaluator struct {
 	generation atomic.Int64 // changes when a name gets a meaning
 	version    atomic.Int64 // changes when a name gets another meaning
 
-	mu        sync.Mutex // held to check and to compile, never while the user's code runs
-	library   *bindings.Library
-	types     *rtype.Table
-	scope     *scope
-	serial    int
-	changed   map[string]bool           // since the last call of Changes
-	packages  map[string]*types.Package // by packageName
-	slots     map[string]*slot
-	unsettled []*slot
+	mu         sync.Mutex // held to check and to compile, never while the user's code runs
+	library    *bindings.Library
+	types      *rtype.Table
+	scope      *scope
+	serial     int
+	changed    map[string]bool           // since the last call of Changes
+	packages   map[string]*types.Package // by packageName
+	slots      map[string]*slot
+	unsettled  []*slot
+	namedTypes map[string]namedType
 
 	showsError bool // the running statement ends in an error value
 }
@@ -62,12 +65,18 @@ type Evaluator struct {
 func New(options Options) *Evaluator {
 	e := &Evaluator{
 		options: options, fset: token.NewFileSet(), scope: newScope(nil),
-		packages: map[string]*types.Package{}, slots: map[string]*slot{}, changed: map[string]bool{},
+		packages: map[string]*types.Package{}, slots: map[string]*slot{}, changed: map[string]bool{}, namedTypes: map[string]namedType{},
 	}
 	e.library = bindings.NewLibrary(e.fset)
 	e.types = rtype.NewTable(e.library.Type)
 	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.panicError(p)) })
 	e.overrides = map[string]reflect.Value{"time.Sleep": reflect.ValueOf(e.machine.Sleep)}
+	e.overrides["(*sync.WaitGroup).Wait"] = reflect.ValueOf(func(wg *sync.WaitGroup) { e.machine.Await(wg.Wait, func() {}) })
+	e.overrides["(*sync.Mutex).Lock"] = reflect.ValueOf(func(mu *sync.Mutex) {
+		if !mu.TryLock() {
+			e.machine.Await(mu.Lock, mu.Unlock)
+		}
+	})
 	e.overrides["os.Exit"] = reflect.ValueOf(options.Exit)
 	e.overrides["log.Fatal"] = reflect.ValueOf(func(v ...any) { log.Print(v...); options.Exit(1) })
 	e.overrides["log.Fatalln"] = reflect.ValueOf(func(v ...any) { log.Println(v...); options.Exit(1) })

@@ -128,6 +128,9 @@ func (u *unit) method(recv types.Type, m *types.Func, signature reflect.Type) re
 		base = base.Elem()
 	}
 	if u.e.types.Source(base) == nil {
+		if override, ok := u.e.overrides[m.FullName()]; ok && override.Type() == signature {
+			return override
+		}
 		if compiled := rtype.Method(signature.In(0), m.Name()); compiled.IsValid() {
 			return compiled
 		}

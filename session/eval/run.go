@@ -72,7 +72,7 @@ func (p *Program) Run(ctx context.Context, command Command) error {
 				}
 				panic(rt.Fatal{Err: err})
 			}
-			if !more {
+			if e.options.Stepped(); !more {
 				return
 			}
 		}

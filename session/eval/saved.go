@@ -16,6 +16,7 @@ type Saved struct {
 	Removed bool
 
 	Variable bool   // its value is not here
+	Lost     bool   // nor anywhere
 	Import   string // a path; Member says that the name is from import . "path"
 	Member   bool
 
@@ -45,7 +46,7 @@ func (e *Evaluator) Changes() []Saved {
 		case b.imported != nil:
 			changes = append(changes, Saved{Name: name, Import: b.imported.Pkg().Path(), Member: true})
 		default:
-			changes = append(changes, Saved{Name: name, Variable: b.variable != nil || b.lost, Removed: b.variable == nil && !b.lost})
+			changes = append(changes, Saved{Name: name, Variable: b.variable != nil || b.lost, Lost: b.lost, Removed: b.variable == nil && !b.lost})
 		}
 	}
 	clear(e.changed)
@@ -104,7 +105,7 @@ func (e *Evaluator) Restore(names []Saved) {
 			d.saw[name] = e.scope.lookup(name).serial
 		}
 	}
-	clear(e.changed)
+	maps.DeleteFunc(e.changed, func(name string, _ bool) bool { return !e.scope.lookup(name).lost })
 }
 
 func (e *Evaluator) restoreDecl(s Saved) *decl {

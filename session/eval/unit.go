@@ -107,10 +107,10 @@ func (u *unit) explainStale(d *decl, message string) string {
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(u.serials)) {
 		now, was := u.serials[name], d.saw[name]
-		if now == 0 && was != 0 && message == "undefined: "+name {
+		if now == 0 && message == "undefined: "+name {
 			return fmt.Sprintf("%s uses %s, which has no value%s", d.name, name, u.hint(name))
 		}
-		if _, direct := d.saw[name]; direct && now != was || !direct && now > u.serialOf(d) {
+		if _, direct := d.saw[name]; direct && now != was && was != 0 || !direct && now > u.serialOf(d) {
 			changed = append(changed, strings.TrimSuffix(name, "."))
 		}
 	}

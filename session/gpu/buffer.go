@@ -33,6 +33,11 @@ func Rand[T Number](seed int, shape ...int) *Buffer[T] {
 	return &Buffer[T]{core.Rand(typeOf[T](), seed, shape)}
 }
 
+// Load reads a .npy file, or the array with the given name in a .npz file. Its element type must be T.
+func Load[T any](path string, name ...string) *Buffer[T] {
+	return &Buffer[T]{core.Load(typeOf[T](), path, name)}
+}
+
 // Copy copies src to dst, which has the same length. They may overlap, or be on different devices.
 func Copy[T any](dst, src *Buffer[T]) { core.Copy(dst.Untyped(), src.Untyped()) }
 
@@ -91,6 +96,9 @@ func (b *Buffer[T]) Clone() *Buffer[T] { return &Buffer[T]{b.Untyped().Clone()} 
 
 // To returns a copy on the device with the given name.
 func (b *Buffer[T]) To(device string) *Buffer[T] { return &Buffer[T]{b.Untyped().To(device)} }
+
+// Save writes a .npy file.
+func (b *Buffer[T]) Save(path string) { b.Untyped().SaveFile(path) }
 
 // Free releases the memory now. Any later use of the buffer, or of one that shares its memory, is an error.
 func (b *Buffer[T]) Free() { b.Untyped().Free() }

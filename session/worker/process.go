@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"syscall"
@@ -12,42 +13,71 @@ import (
 type process struct {
 	*link[request, reply]
 	command *exec.Cmd
-	control *os.File
+	control *net.UnixConn
+	served  chan struct{} // closed when the vault has heard the last of it
 }
 
-func startProcess(options *Options, stdout, stderr *os.File) (*process, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-		err = errors.Join(syscall.SetNonblock(fds[0], true), syscall.SetNonblock(fds[1], true))
-	}
-	syscall.ForkLock.RUnlock()
+// socketOf takes over file.
+func socketOf(file *os.File) (*net.UnixConn, error) {
+	defer file.Close()
+	conn, err := net.FileConn(file)
 	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
+		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control")
-	defer theirs.Close()
+	return conn.(*net.UnixConn), nil
+}
+
+func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	ours, err = socketOf(os.NewFile(uintptr(fds[0]), "socket"))
+	return ours, os.NewFile(uintptr(fds[1]), "socket"), err
+}
+
+func startProcess(options *Options, stdout, stderr *os.File, v *vault, inherited []*os.File) (*process, error) {
+	control, theirControl, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirControl.Close()
+	keeper, theirKeeper, err := socketPair()
+	if err != nil {
+		return nil, errors.Join(err, control.Close())
+	}
+	defer theirKeeper.Close()
 	command := exec.Command(options.Command[0], options.Command[1:]...)
-	command.Stdout, command.Stderr, command.ExtraFiles = stdout, stderr, []*os.File{theirs}
+	command.Stdout, command.Stderr, command.ExtraFiles = stdout, stderr, append([]*os.File{theirControl, theirKeeper}, inherited...)
 	if options.Stdin != nil {
 		command.Stdin = options.Stdin
 	}
 	// The stack of a fatal error is the interpreter's, and would tell the user nothing.
 	command.Env = append([]string{"GOTRACEBACK=none"}, os.Environ()...)
 	if err := command.Start(); err != nil {
-		return nil, errors.Join(err, ours.Close())
+		return nil, errors.Join(err, control.Close(), keeper.Close())
 	}
-	return &process{newLink[request, reply](ours), command, ours}, nil
+	p := &process{newLink[request, reply](control), command, control, make(chan struct{})}
+	go func() {
+		defer close(p.served)
+		v.serve(keeper)
+	}()
+	return p, nil
 }
+
+func (p *process) kill() { _ = p.command.Process.Kill() } // it may have ended already
 
 // stop ends the process, by force if it has not left within patience.
 func (p *process) stop(patience time.Duration) *os.ProcessState {
 	_ = p.control.Close() // which the worker takes as the order to leave
-	defer time.AfterFunc(patience, func() { _ = p.command.Process.Kill() }).Stop()
+	defer time.AfterFunc(patience, p.kill).Stop()
 	for range p.received {
 	}
 	_ = p.command.Wait() // the state says how it ended
+	<-p.served
 	return p.command.ProcessState
 }

@@ -13,14 +13,19 @@ import (
 	"github.com/gpush/gpush/session/cell"
 )
 
-// controlFD is the worker's end of a socket to the front end.
-const controlFD = 3
+// The worker's descriptors: two sockets to the front end, then the files that it inherits.
+const (
+	controlFD = 3 + iota
+	keeperFD
+	inheritedFD
+)
 
 // A request goes to the worker. One of its fields is set.
 type request struct {
 	Start     *start
 	Run       *cell.Cell
 	Ready     bool // report on the device that was asked for
+	Snapshot  bool // write the variables, and do nothing more
 	Interrupt bool
 	Shown     bool // the last event has been dealt with
 }
@@ -29,23 +34,31 @@ type start struct {
 	Device   string
 	Args     []string
 	Script   bool
-	Replaces bool
-	Journal  session.Journal
+	OneShot  bool
+	Takeover *takeover
+}
+
+// A takeover is what an earlier worker left.
+type takeover struct {
+	Journal   session.Journal
+	Inherited []uint64 // the keeper's numbers for the files from inheritedFD on
+	Snapshot  uint64
 }
 
 // A reply comes from the worker. One of its fields is set.
 type reply struct {
-	Event   *session.Event
-	Changes []session.Saved
-	Done    *done
+	Event    *session.Event
+	Changes  []session.Saved
+	Done     *done
+	Snapshot *uint64 // the keeper's number for it, or 0 if there is none
 }
 
 // done ends the work on Start, Run or Ready.
 type done struct {
-	Error *session.Error
-	Exit  *session.Exit
-	Lost  bool     // the worker must be replaced
-	Names []string // that could not be restored
+	Error    *session.Error
+	Exit     *session.Exit
+	Lost     bool // the worker must be replaced
+	Recovery session.Recovery
 }
 
 func (d *done) err() error {

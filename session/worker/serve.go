@@ -4,71 +4,118 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/pool"
 	"github.com/gpush/gpush/session"
 )
 
+type server struct {
+	front   *link[reply, request]
+	keeper  *keeper
+	session *session.Session
+}
+
 // Serve is the worker process. It returns when the front end has gone, perhaps while a cell is still running.
-func Serve(backends driver.Backends) {
+func Serve(backends driver.Backends) error {
 	// A terminal and Jupyter signal the whole process group, but interrupting is the front end's decision.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	syscall.CloseOnExec(controlFD)
-	front := newLink[reply, request](os.NewFile(controlFD, "control"))
+	control, err := socketOf(os.NewFile(controlFD, "control"))
+	if err != nil {
+		return err
+	}
+	s := &server{front: newLink[reply, request](control), keeper: &keeper{inherited: map[uint64]*os.File{}}}
+	if s.keeper.conn, err = socketOf(os.NewFile(keeperFD, "keeper")); err != nil {
+		return err
+	}
 	shown := make(chan struct{})
 	emit := func(e session.Event) {
-		front.send(reply{Event: &e})
+		s.front.send(reply{Event: &e})
 		<-shown
 	}
-	var s *session.Session
-	interrupt := func() {}
-	for r := range front.received {
+	interrupt, ended := func() {}, make(chan struct{})
+	close(ended)
+	for r := range s.front.received {
 		switch {
 		case r.Start != nil:
-			s = begin(r.Start, backends, front)
+			s.begin(r.Start, backends)
 		case r.Run != nil:
-			var ctx context.Context
-			ctx, interrupt = context.WithCancel(context.Background())
-			go func(cancel func()) {
+			ctx, cancel := context.WithCancel(context.Background())
+			interrupt, ended = cancel, make(chan struct{})
+			go func(ended chan struct{}) {
 				defer cancel()
-				front.send(finished(s, func() error { return s.Run(ctx, *r.Run, emit) }))
-			}(interrupt)
+				outcome := finished(s.session, func() error { return s.session.Run(ctx, *r.Run, emit) })
+				close(ended)
+				s.front.send(outcome)
+			}(ended)
 		case r.Ready:
-			go func() { front.send(finished(s, s.Ready)) }()
+			go func() { s.front.send(finished(s.session, s.session.Ready)) }()
+		case r.Snapshot:
+			go func() { s.front.send(reply{Snapshot: new(s.snapshot())}) }()
 		case r.Interrupt:
 			interrupt()
 		case r.Shown:
 			shown <- struct{}{}
 		}
 	}
+	// A cell that is still running gets a moment to end its shell command.
 	interrupt()
+	select {
+	case <-ended:
+	case <-time.After(20 * time.Millisecond):
+	}
+	return nil
 }
 
-func begin(start *start, backends driver.Backends, front *link[reply, request]) *session.Session {
+func (s *server) begin(start *start, backends driver.Backends) {
 	os.Args = start.Args
-	options := session.Options{Backends: backends, Device: start.Device, Changed: func(changes []session.Saved) { front.send(reply{Changes: changes}) }}
+	options := session.Options{Backends: backends, Device: start.Device}
+	if !start.OneShot {
+		options.Keeper, options.Changed = s.keeper, func(changes []session.Saved) { s.front.send(reply{Changes: changes}) }
+	}
 	if start.Script {
 		options.Exit = func(status int) {
-			front.send(reply{Done: &done{Exit: &session.Exit{Status: status}}})
+			s.front.send(reply{Done: &done{Exit: &session.Exit{Status: status}}})
 			select {} // until the front end closes the link
 		}
 	}
-	s := session.New(options)
-	if start.Replaces {
-		go func() {
-			var lost []string
-			outcome := finished(s, func() (err error) {
-				lost, err = s.Restore(start.Journal)
-				return err
-			})
-			outcome.Done.Names = lost
-			front.send(outcome)
-		}()
+	s.session = session.New(options)
+	if start.Takeover != nil {
+		go s.takeOver(start.Takeover)
 	}
-	return s
+}
+
+func (s *server) takeOver(t *takeover) {
+	for i, id := range t.Inherited {
+		syscall.CloseOnExec(inheritedFD + i)
+		s.keeper.inherited[id] = os.NewFile(uintptr(inheritedFD+i), "kept")
+	}
+	var snapshot io.Reader
+	if file := s.keeper.inherited[t.Snapshot]; file != nil {
+		snapshot = io.NewSectionReader(file, 0, math.MaxInt64)
+	}
+	var recovery session.Recovery
+	outcome := finished(s.session, func() (err error) {
+		recovery, err = s.session.Restore(t.Journal, snapshot)
+		return err
+	})
+	s.keeper.dropUnclaimed()
+	outcome.Done.Recovery = recovery
+	s.front.send(outcome)
+}
+
+func (s *server) snapshot() uint64 {
+	file, err := pool.MemoryFile()
+	if err != nil || finished(s.session, func() error { return s.session.Snapshot(file) }).Done.Error != nil {
+		return 0
+	}
+	return s.keeper.Keep(file)
 }
 
 // finished runs work, and says how it went.

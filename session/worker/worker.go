@@ -1,15 +1,17 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
@@ -27,20 +29,21 @@ type Options struct {
 }
 
 // patience is how long an interrupted cell has to end before its worker is replaced.
-const patience = 500 * time.Millisecond
+const patience = 300 * time.Millisecond
 
 // A Worker implements session.Interface.
 type Worker struct {
 	options  Options
 	process  *process // nil if it could not be replaced
 	journal  session.Journal
+	vault    vault
 	captures []*capture
 	emit     atomic.Pointer[func(session.Event)]
 }
 
 // Start starts a worker, and does not wait for it.
 func Start(options Options) (*Worker, error) {
-	w := &Worker{options: options, journal: session.Journal{}}
+	w := &Worker{options: options, journal: session.Journal{}, vault: vault{files: map[uint64]*os.File{}}}
 	w.emit.Store(new(func(session.Event) {}))
 	if options.Capture {
 		for _, stream := range []string{"stdout", "stderr"} {
@@ -54,15 +57,19 @@ func Start(options Options) (*Worker, error) {
 	return w, w.start(nil)
 }
 
-func (w *Worker) start(journal session.Journal) (err error) {
+func (w *Worker) start(t *takeover) (err error) {
 	stdout, stderr := os.Stdout, os.Stderr
 	if w.captures != nil {
 		stdout, stderr = w.captures[0].writer, w.captures[1].writer
 	}
-	if w.process, err = startProcess(&w.options, stdout, stderr); err != nil {
+	ids, files := w.vault.contents()
+	if t != nil {
+		t.Inherited = ids
+	}
+	if w.process, err = startProcess(&w.options, stdout, stderr, &w.vault, files); err != nil {
 		return fmt.Errorf("starting the worker process: %w", err)
 	}
-	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, journal != nil, journal}})
+	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, t}})
 	return nil
 }
 
@@ -88,45 +95,67 @@ func (w *Worker) Run(ctx context.Context, c cell.Cell, emit func(session.Event))
 
 func (w *Worker) do(ctx context.Context, r request) error {
 	if w.process == nil {
-		if _, err := w.replace(); err != nil {
+		if _, err := w.replace(0); err != nil {
 			return failure("error", err.Error())
 		}
 	}
 	w.process.send(r)
 	outcome, abandoned := w.wait(ctx)
 	var err *session.Error
+	var snapshot uint64
 	switch {
 	case abandoned:
-		w.process.stop(0)
-		err = failure("interrupted", "interrupted: the cell did not stop, so it was abandoned")
+		err, snapshot = failure("interrupted", "interrupted: the cell did not stop, so it was abandoned"), w.retire()
 	case outcome == nil:
 		state := w.process.stop(patience)
-		status, _ := state.Sys().(syscall.WaitStatus)
-		if w.options.Script && (state.Exited() && state.ExitCode() != 2 || status.Signal() == syscall.SIGPIPE) {
-			w.process = nil // a library called os.Exit, or the reader of the output has gone
-			if state.Exited() {
-				return &session.Exit{Status: state.ExitCode()}
-			}
-			return &session.Exit{Status: 128 + int(syscall.SIGPIPE)}
+		if exit := deliberateExit(state); exit != nil && w.options.Script {
+			w.process = nil
+			return exit
 		}
 		err = failure("error", "the worker process ended: "+state.String())
 	case !outcome.Lost:
 		return outcome.err()
 	default:
-		w.process.stop(patience)
-		if err = outcome.Error; err == nil {
-			err = failure("device error", "the device's context was lost")
-		}
+		err, snapshot = cmp.Or(outcome.Error, failure("device error", "the device's context was lost")), w.retire()
 	}
 	w.flush()
 	if w.process = nil; !w.options.OneShot {
-		report, failure := w.replace()
+		report, failure := w.replace(snapshot)
 		if failure != nil {
 			report = failure.Error()
 		}
 		err.Report += "\n" + report
 	}
 	return err
+}
+
+// deliberateExit recognises a library's call of os.Exit, and a reader of the output that has gone. Go's fatal errors have status 2.
+func deliberateExit(state *os.ProcessState) *session.Exit {
+	if status, _ := state.Sys().(syscall.WaitStatus); status.Signal() == syscall.SIGPIPE {
+		return &session.Exit{Status: 128 + int(syscall.SIGPIPE)}
+	} else if state.Exited() && state.ExitCode() != 2 {
+		return &session.Exit{Status: state.ExitCode()}
+	}
+	return nil
+}
+
+// snapshotPatience bounds the wait for a worker's variables.
+const snapshotPatience = time.Minute
+
+// retire has a worker that cannot go on write its variables, and ends it.
+func (w *Worker) retire() (snapshot uint64) {
+	defer w.process.stop(0)
+	if w.options.OneShot {
+		return 0
+	}
+	w.process.send(request{Snapshot: true})
+	defer time.AfterFunc(snapshotPatience, w.process.kill).Stop()
+	for r := range w.process.received {
+		if w.journal.Apply(r.Changes); r.Snapshot != nil {
+			return *r.Snapshot
+		}
+	}
+	return 0
 }
 
 func failure(kind, message string) *session.Error {
@@ -164,9 +193,9 @@ func (w *Worker) wait(ctx context.Context) (outcome *done, abandoned bool) {
 	}
 }
 
-// replace starts a worker that takes over the journal, and says what came back.
-func (w *Worker) replace() (report string, err error) {
-	if err := w.start(w.journal); err != nil {
+// replace starts a worker that takes over the journal and perhaps a snapshot, and says what came back.
+func (w *Worker) replace(snapshot uint64) (report string, err error) {
+	if err := w.start(&takeover{Journal: w.journal, Snapshot: snapshot}); err != nil {
 		return "", err
 	}
 	outcome, _ := w.wait(context.Background())
@@ -175,11 +204,15 @@ func (w *Worker) replace() (report string, err error) {
 		w.process = nil
 		return "", errors.New("a new worker process ended at once: " + state.String())
 	}
-	report = "The worker was replaced. Declarations and modules are back"
-	if slices.Sort(outcome.Names); outcome.Names != nil {
-		report += "; these variables are lost: " + strings.Join(outcome.Names, ", ")
+	report = "The worker was replaced. The declarations are back."
+	if n := outcome.Recovery.Variables; n > 0 {
+		report = fmt.Sprintf("The worker was replaced. The declarations and %s are back; what this cell was writing may be half-written.",
+			english.Plural(n, "variable", ""))
 	}
-	if report += "."; outcome.Error != nil {
+	if lost := outcome.Recovery.Lost; lost != nil {
+		report += " Lost: " + strings.Join(lost, ", ") + "."
+	}
+	if outcome.Error != nil {
 		report += "\n" + outcome.Error.Report
 	}
 	return report, nil

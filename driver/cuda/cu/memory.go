@@ -33,21 +33,23 @@ type MemAccessDesc struct {
 }
 
 var (
-	memAlloc                    = bind("cuMemAlloc_v2")
-	memFree                     = bind("cuMemFree_v2")
-	memAllocHost                = bind("cuMemAllocHost_v2")
-	memcpyHtoD                  = bind("cuMemcpyHtoD_v2")
-	memcpyDtoH                  = bind("cuMemcpyDtoH_v2")
-	memcpyAsync                 = bind("cuMemcpyAsync")
-	memsetD8Async               = bind("cuMemsetD8Async")
-	memGetAllocationGranularity = bind("cuMemGetAllocationGranularity")
-	memCreate                   = bind("cuMemCreate")
-	memRelease                  = bind("cuMemRelease")
-	memAddressReserve           = bind("cuMemAddressReserve")
-	memAddressFree              = bind("cuMemAddressFree")
-	memMap                      = bind("cuMemMap")
-	memUnmap                    = bind("cuMemUnmap")
-	memSetAccess                = bind("cuMemSetAccess")
+	memAlloc                     = bind("cuMemAlloc_v2")
+	memFree                      = bind("cuMemFree_v2")
+	memAllocHost                 = bind("cuMemAllocHost_v2")
+	memcpyHtoD                   = bind("cuMemcpyHtoD_v2")
+	memcpyDtoH                   = bind("cuMemcpyDtoH_v2")
+	memcpyAsync                  = bind("cuMemcpyAsync")
+	memsetD8Async                = bind("cuMemsetD8Async")
+	memGetAllocationGranularity  = bind("cuMemGetAllocationGranularity")
+	memCreate                    = bind("cuMemCreate")
+	memRelease                   = bind("cuMemRelease")
+	memAddressReserve            = bind("cuMemAddressReserve")
+	memAddressFree               = bind("cuMemAddressFree")
+	memMap                       = bind("cuMemMap")
+	memUnmap                     = bind("cuMemUnmap")
+	memExportToShareableHandle   = bind("cuMemExportToShareableHandle")
+	memImportFromShareableHandle = bind("cuMemImportFromShareableHandle")
+	memSetAccess                 = bind("cuMemSetAccess")
 )
 
 // MemAlloc is cuMemAlloc.
@@ -104,6 +106,16 @@ func MemCreate(size int, prop *MemAllocationProp) (AllocationHandle, error) {
 
 // MemRelease is cuMemRelease.
 func MemRelease(h AllocationHandle) error { return memRelease.call(uintptr(h)) }
+
+// MemExportToShareableHandle is cuMemExportToShareableHandle, to a file descriptor.
+func MemExportToShareableHandle(h AllocationHandle) (int, error) {
+	return widen(get[int32](memExportToShareableHandle, uintptr(h), MemHandleTypePosixFileDescriptor, 0))
+}
+
+// MemImportFromShareableHandle is cuMemImportFromShareableHandle, from a file descriptor.
+func MemImportFromShareableHandle(fd int) (AllocationHandle, error) {
+	return get[AllocationHandle](memImportFromShareableHandle, uintptr(fd), MemHandleTypePosixFileDescriptor)
+}
 
 // MemAddressReserve is cuMemAddressReserve.
 func MemAddressReserve(size int) (DevicePtr, error) {

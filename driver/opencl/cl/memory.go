@@ -5,6 +5,7 @@ import "unsafe"
 // Constants of buffers.
 const (
 	MemReadWrite           = 1
+	MemUseHostPtr          = 1 << 3
 	BufferCreateTypeRegion = 0x1220
 )
 
@@ -18,9 +19,9 @@ var (
 	enqueueFillBuffer  = function{"clEnqueueFillBuffer", 102}
 )
 
-// CreateBuffer is clCreateBuffer, with no host memory.
-func CreateBuffer(c Context, flags uint64, size int) (Mem, error) {
-	m, err := createBuffer.create(uintptr(c), uintptr(c), uintptr(flags), uintptr(size), 0)
+// CreateBuffer is clCreateBuffer. host is memory from outside Go's heap, or 0.
+func CreateBuffer(c Context, flags uint64, size int, host uintptr) (Mem, error) {
+	m, err := createBuffer.create(uintptr(c), uintptr(c), uintptr(flags), uintptr(size), host)
 	return Mem(m), err
 }
 

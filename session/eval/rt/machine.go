@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/petermattis/goid"
@@ -20,6 +21,7 @@ var ErrInterrupted = errors.New("interrupted")
 type Machine struct {
 	report     func(*Panic)
 	goroutines sync.Map // by goroutine id
+	frozen     atomic.Bool
 }
 
 // NewMachine returns a machine that calls report with each panic that ends a goroutine.
@@ -48,6 +50,9 @@ func (g *goroutine) run(body func(root *Frame)) *Panic {
 	id := goid.Get()
 	g.machine.goroutines.Store(id, g)
 	defer g.machine.goroutines.Delete(id)
+	if g.machine.frozen.Load() {
+		select {}
+	}
 	root := &Frame{g: g}
 	root.Run = func(reflect.Value) {
 		body(root)
@@ -106,9 +111,45 @@ func (g *goroutine) interrupt() {
 //go:norace
 func (f *Frame) Poll() {
 	if f.g.stop {
+		if f.g.machine.frozen.Load() {
+			select {}
+		}
 		f.g.stop = false
 		panic(Fatal{ErrInterrupted})
 	}
+}
+
+// Freeze stops every goroutine for good, at its next loop or call. One that is blocked is as good as stopped.
+func (m *Machine) Freeze() {
+	m.frozen.Store(true)
+	running := 0
+	for _, g := range m.goroutines.Range {
+		g.(*goroutine).interrupt()
+		running++
+	}
+	if running > 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// Await calls wait, which blocks, so that an interrupt ends it. If wait returns after that, undo is called.
+func (m *Machine) Await(wait, undo func()) {
+	g := m.current()
+	if g == nil || g.wake == nil {
+		wait()
+		return
+	}
+	done, left := make(chan struct{}), make(chan struct{})
+	defer close(left)
+	go func() {
+		wait()
+		select {
+		case done <- struct{}{}:
+		case <-left:
+			undo()
+		}
+	}()
+	g.top.Receive(reflect.ValueOf(done))
 }
 
 // Sleep is time.Sleep, but an interrupt ends it.

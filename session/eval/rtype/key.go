@@ -1,10 +1,10 @@
 package rtype
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"go/types"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -15,7 +15,7 @@ func IsUser(obj types.Object) bool { return obj.Pkg() != nil && obj.Pkg().Path()
 func IsLocal(obj types.Object) bool { return obj.Pkg() != nil && obj.Parent() != obj.Pkg().Scope() }
 
 // A keyer spells types so that two spellings are equal exactly when the types
-// mean the same, even when they come from different runs of the type checker.
+// mean the same, even when they come from different runs of the type checker, or processes.
 // A user's type is known by its name and by the definitions of all it reaches.
 type keyer struct {
 	view        *View
@@ -60,7 +60,7 @@ func (k *keyer) origin(root *types.Named) string {
 		definitions = append(definitions, b.String())
 	}
 	slices.Sort(definitions[1:])
-	key := root.Obj().Name() + "#" + strconv.Itoa(k.view.table.intern(strings.Join(definitions, "\n")))
+	key := root.Obj().Name() + "#" + fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(definitions, "\n"))))
 	k.origins[root] = key
 	return key
 }

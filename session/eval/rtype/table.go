@@ -25,7 +25,6 @@ type Table struct {
 	compiled  func(pkgPath, name string) reflect.Type
 	forged    map[string]reflect.Type
 	sources   map[reflect.Type]types.Type
-	ids       map[string]int
 	instances map[*types.TypeName]instance
 }
 
@@ -36,15 +35,8 @@ type instance struct{ key, spelling string }
 func NewTable(compiled func(pkgPath, name string) reflect.Type) *Table {
 	return &Table{
 		compiled: compiled, forged: map[string]reflect.Type{},
-		sources: map[reflect.Type]types.Type{}, ids: map[string]int{}, instances: map[*types.TypeName]instance{},
+		sources: map[reflect.Type]types.Type{}, instances: map[*types.TypeName]instance{},
 	}
-}
-
-func (t *Table) intern(s string) int {
-	if _, ok := t.ids[s]; !ok {
-		t.ids[s] = len(t.ids)
-	}
-	return t.ids[s]
 }
 
 // Source returns the type from which a named type was made, or nil if it was not made here.

@@ -134,7 +134,7 @@ func Zeros(t reflect.Type, shape []int) *Array {
 
 func (a *Array) zero(op string) {
 	a.device().busy = true
-	must(op, a.device().check(a.allocation.memory.Zero(a.start(), a.Bytes())))
+	must(op, a.device().check(a.allocation.memory.Zero()))
 }
 
 // Upload is gpu.Upload, of the n elements at data.
@@ -202,11 +202,7 @@ func (a *Array) Device() string {
 func (a *Array) ElemName() string { return typeName(a.elem.host) }
 
 // Freed reports whether a's memory is gone.
-func (a *Array) Freed() bool {
-	a.device().mu.Lock()
-	defer a.device().mu.Unlock()
-	return a.allocation.memory == nil
-}
+func (a *Array) Freed() bool { return a.allocation.freed.Load() }
 
 // IsView reports whether a is only a part of its allocation.
 func (a *Array) IsView() bool { return a.Bytes() != a.allocation.bytes }

@@ -67,15 +67,23 @@ type Program interface {
 	Captured(fn reflect.Value, v kernel.Capture) reflect.Value
 }
 
+// Options configure a Context.
+type Options struct {
+	Backends driver.Backends
+	Device   string             // the first, or "" for the best there is
+	Keeper   driver.Keeper      // if set, memory outlives the process where it can
+	Freed    func(block uint64) // if set, is told before a saved block's memory is reused
+}
+
 // A Context is the devices of one session.
 type Context struct {
-	backends driver.Backends
-	program  Program
-	current  atomic.Pointer[Device]
-	cell     atomic.Pointer[context.Context]
-	first    func() (*Device, error)
-	notice   sync.Once
-	passed   []error // why the first device is not a GPU
+	options Options
+	program Program
+	current atomic.Pointer[Device]
+	cell    atomic.Pointer[context.Context]
+	first   func() (*Device, error)
+	notice  sync.Once
+	passed  []error // why the first device is not a GPU
 
 	mu      sync.Mutex
 	devices map[string]*Device
@@ -83,9 +91,10 @@ type Context struct {
 
 var active atomic.Pointer[Context]
 
-// NewContext makes the context that this package's functions use. name is its first device, or "" for the best there is.
-func NewContext(backends driver.Backends, name string, program Program) *Context {
-	c := &Context{backends: backends, program: program, devices: map[string]*Device{}}
+// NewContext makes the context that this package's functions use.
+func NewContext(options Options, program Program) *Context {
+	backends, name := options.Backends, options.Device
+	c := &Context{options: options, program: program, devices: map[string]*Device{}}
 	c.first = sync.OnceValues(func() (*Device, error) {
 		if name != "" {
 			return c.Open(name)
@@ -109,7 +118,7 @@ func (c *Context) Start() error {
 
 // Open returns the device called name.
 func (c *Context) Open(name string) (*Device, error) {
-	info, err := c.backends.Find(name)
+	info, err := c.options.Backends.Find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -120,9 +129,12 @@ func (c *Context) open(info driver.Info) (*Device, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.devices[info.Name()] == nil {
-		opened, err := c.backends.Open(info)
+		opened, err := c.options.Backends.Open(info)
 		if err != nil {
 			return nil, err
+		}
+		if durable, ok := opened.(driver.Durable); ok && c.options.Keeper != nil {
+			durable.SetKeeper(c.options.Keeper)
 		}
 		c.devices[info.Name()] = &Device{context: c, info: info, driver: opened, kernels: map[kernelKey]*Kernel{}}
 	}
@@ -181,7 +193,7 @@ func Current() DeviceInfo { return current("gpu.Device").info }
 
 // Devices is gpu.Devices.
 func Devices() []DeviceInfo {
-	devices, _ := active.Load().backends.List()
+	devices, _ := active.Load().options.Backends.List()
 	return devices
 }
 

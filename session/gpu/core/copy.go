@@ -79,13 +79,13 @@ func Copy(dst, src *Array) {
 }
 
 func copyThroughHost(op string, dst, src *Array) {
-	piece := min(max(1, 64<<20/src.elem.Size), src.n)
-	staged := allocateHost(piece * src.elem.Size)
-	for low := 0; low < src.n; low += piece {
-		high := min(low+piece, src.n)
-		src.view(low, high).Read(op, staged, high-low)
-		dst.view(low, high).Write(op, staged, high-low)
-	}
+	low := 0
+	must(op, src.inPieces(func(piece *Array, host []byte) error {
+		piece.Read(op, unsafe.Pointer(&host[0]), piece.n)
+		dst.view(low, low+piece.n).Write(op, unsafe.Pointer(&host[0]), piece.n)
+		low += piece.n
+		return nil
+	}))
 }
 
 // To is Buffer.To.

@@ -20,6 +20,7 @@ type Device struct {
 	context *Context
 	info    driver.Info
 	lost    atomic.Bool
+	stuck   bool // it did not answer Save
 
 	mu       sync.Mutex // held over every call of the driver
 	driver   driver.Device
@@ -46,6 +47,11 @@ type block struct {
 	memory driver.Memory // nil once freed
 	bytes  int
 	owner  weak.Pointer[allocation]
+
+	// Save reads these without the device's lock.
+	location driver.Location // if it is kept
+	freed    atomic.Bool
+	id       atomic.Uint64 // 0 until it is first saved
 }
 
 // check notes an error that has cost the device its context.
@@ -92,10 +98,17 @@ func (d *Device) allocate(bytes int) (*allocation, error) {
 	} else if err != nil {
 		return nil, d.check(err)
 	}
+	return d.track(memory, bytes), nil
+}
+
+func (d *Device) track(memory driver.Memory, bytes int) *allocation {
 	a := &allocation{&block{device: d, memory: memory, bytes: bytes}}
+	if located, ok := memory.(driver.Located); ok {
+		a.location, _ = located.Location()
+	}
 	a.owner = weak.Make(a)
 	d.blocks, d.used = append(d.blocks, a.block), d.used+bytes
-	return a, nil
+	return a
 }
 
 // Size writes a number of bytes for people.
@@ -119,5 +132,9 @@ func (b *block) free() error {
 	}
 	d, memory := b.device, b.memory
 	b.memory, d.used, d.growth = nil, d.used-b.bytes, max(0, d.growth-b.bytes)
+	b.freed.Store(true)
+	if id := b.id.Load(); id != 0 && d.context.options.Freed != nil {
+		d.context.options.Freed(id)
+	}
 	return d.check(memory.Free())
 }

@@ -16,8 +16,9 @@ type Kernel struct {
 	device     *Device
 	function   driver.Function
 	attributes driver.Attributes
-	params     []param // as the caller passes them
-	ir         *kernel.Kernel
+	params     []param        // as the caller passes them
+	module     *Module        // of one written in C
+	ir         *kernel.Kernel // of one written in Go
 	captures   []capture
 	values     [][]byte // room for each argument that is passed by value
 }

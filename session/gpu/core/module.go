@@ -10,6 +10,7 @@ import (
 // A Module is compiled CUDA C or OpenCL C.
 type Module struct {
 	device  *Device
+	source  driver.Source
 	module  driver.Module
 	kernels map[string]*Kernel
 }
@@ -20,20 +21,23 @@ func (c *Context) Compile(language string, source driver.Source) (*Module, error
 	if err != nil {
 		return nil, err
 	}
-	compiler, ok := d.driver.(driver.Compiler)
-	if !ok || d.info.Backend != language {
-		if _, err := c.backends.Find(language); err != nil {
+	if d.info.Backend != language {
+		if _, err := c.options.Backends.Find(language); err != nil {
 			return nil, fmt.Errorf("this C cannot run on the current device, %s, and there is no other for it: %w", d.info.Name(), err)
 		}
 		return nil, fmt.Errorf("this C cannot run on the current device, %s: switch with %%device %s", d.info.Name(), language)
 	}
+	return d.compile(source)
+}
+
+func (d *Device) compile(source driver.Source) (*Module, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	module, err := compiler.Compile(source)
+	module, err := d.driver.(driver.Compiler).Compile(source)
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return &Module{d, module, map[string]*Kernel{}}, nil
+	return &Module{d, source, module, map[string]*Kernel{}}, nil
 }
 
 // Compile is gpu.CUDA and gpu.OpenCL.
@@ -54,7 +58,7 @@ func (m *Module) Kernel(name string) *Kernel {
 	if m.kernels[name] == nil {
 		function, params, err := m.module.Kernel(name)
 		must("Kernel", d.check(err))
-		k := &Kernel{name: name, device: d, function: function, attributes: function.Attributes()}
+		k := &Kernel{name: name, module: m, device: d, function: function, attributes: function.Attributes()}
 		for _, p := range params {
 			k.params = append(k.params, param{Param: p})
 		}

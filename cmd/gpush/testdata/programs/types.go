@@ -86,7 +86,7 @@ func main() {
 	var locker sync.Locker = e
 	locker.Lock()
 	fmt.Fprintln(e, e.TryLock(), any(e).(interface{ sealed() }) != nil, any(struct{ Base }{Base{5}}).(interface{ Label(string) string }).Label("b"))
-	template.Must(template.New("").Parse(`{{.Label "id "}}` + "\n")).Execute(os.Stdout, e)
+	template.Must(template.New("").Parse(`{{.Label "id "}}`+"\n")).Execute(os.Stdout, e)
 	method, _ := reflect.TypeFor[Base]().MethodByName("Label")
 	fmt.Println(method.Func.Call([]reflect.Value{reflect.ValueOf(Base{6}), reflect.ValueOf("m")})[0], Base.Label(Base{7}, "e"), (*Embeds).Label(e, "p"))
 

@@ -1,0 +1,151 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"time"
+
+	"github.com/gpush/gpush/driver"
+)
+
+// A SavedArray is an Array in a form that another process can take over.
+type SavedArray struct {
+	Block     uint64 // the same for views of one allocation
+	Device    string
+	Location  driver.Location
+	Bytes     int
+	Contents  []byte // if the memory itself does not outlive the process
+	Freed     bool
+	Offset, N int
+	Shape     []int
+}
+
+// Elem is the type of a's elements.
+func (a *Array) Elem() reflect.Type { return a.elem.host }
+
+// Save describes a. It works while a's device is stuck, if its memory is kept.
+// If that is not so, it copies the contents when copying is allowed and the device still can.
+func (a *Array) Save(copying bool) (SavedArray, error) {
+	b, d := a.allocation.block, a.device()
+	b.id.CompareAndSwap(0, rand.Uint64()|1)
+	saved := SavedArray{Block: b.id.Load(), Device: d.info.Name(), Bytes: b.bytes, Offset: a.offset, N: a.n, Shape: a.shape}
+	if saved.Freed, saved.Location = b.freed.Load(), b.location; saved.Freed || saved.Location.Slab != 0 {
+		return saved, nil
+	}
+	if !copying || d.lost.Load() || d.stuck || !d.mu.TryLock() {
+		return saved, errors.New("its memory does not outlive the worker")
+	}
+	done := make(chan error, 1)
+	contents := make([]byte, b.bytes)
+	go func() {
+		defer d.mu.Unlock()
+		done <- b.memory.Read(0, contents)
+	}()
+	select {
+	case err := <-done:
+		saved.Contents = contents
+		return saved, err
+	case <-time.After(200*time.Millisecond + time.Duration(b.bytes)): // a gigabyte a second
+		d.stuck = true
+		return saved, errors.New("its device does not answer")
+	}
+}
+
+// A Restorer takes over arrays and modules from an earlier process.
+type Restorer struct {
+	context *Context
+	blocks  map[uint64]*allocation
+	modules map[string]*Module
+}
+
+// NewRestorer returns a restorer for c, which must be closed.
+func (c *Context) NewRestorer() *Restorer {
+	return &Restorer{c, map[uint64]*allocation{}, map[string]*Module{}}
+}
+
+// Array returns the array that saved describes.
+func (r *Restorer) Array(saved SavedArray, elem reflect.Type) (*Array, error) {
+	if r.blocks[saved.Block] == nil {
+		d, err := r.context.Open(saved.Device)
+		if err != nil {
+			return nil, err
+		}
+		restored, err := d.restore(saved)
+		if err != nil {
+			return nil, err
+		}
+		r.blocks[saved.Block] = restored
+	}
+	return &Array{allocation: r.blocks[saved.Block], elem: plainType(elem), offset: saved.Offset, n: saved.N, shape: saved.Shape}, nil
+}
+
+func (d *Device) restore(saved SavedArray) (*allocation, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case saved.Freed:
+		a := &allocation{&block{device: d, bytes: saved.Bytes}}
+		a.freed.Store(true)
+		return a, nil
+	case saved.Location.Slab == 0:
+		a, err := d.allocate(saved.Bytes)
+		if err == nil {
+			err = a.memory.Write(0, saved.Contents)
+		}
+		return a, err
+	}
+	memory, err := d.driver.(driver.Durable).Adopt(saved.Location, saved.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	a := d.track(memory, saved.Bytes)
+	a.id.Store(saved.Block)
+	return a, nil
+}
+
+// Close lets the devices use the memory that no array claimed.
+func (r *Restorer) Close() {
+	for _, d := range r.context.opened() {
+		if durable, ok := d.driver.(driver.Durable); ok {
+			d.mu.Lock()
+			durable.Unseal()
+			d.mu.Unlock()
+		}
+	}
+}
+
+// A SavedModule is a Module, or one of its kernels, in a form that another process can take over.
+type SavedModule struct {
+	Device string
+	Source driver.Source
+	Kernel string
+}
+
+// Save describes m.
+func (m *Module) Save() SavedModule {
+	return SavedModule{Device: m.device.info.Name(), Source: m.source}
+}
+
+// Save describes k, which is written in C.
+func (k *Kernel) Save() SavedModule {
+	saved := k.module.Save()
+	saved.Kernel = k.name
+	return saved
+}
+
+// Module compiles the module that saved describes, which the cache makes quick.
+func (r *Restorer) Module(saved SavedModule) (*Module, error) {
+	key := fmt.Sprintf("%q %#v", saved.Device, saved.Source)
+	if r.modules[key] == nil {
+		d, err := r.context.Open(saved.Device)
+		if err != nil {
+			return nil, err
+		}
+		if r.modules[key], err = d.compile(saved.Source); err != nil {
+			return nil, err
+		}
+	}
+	return r.modules[key], nil
+}
