@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -8,17 +10,35 @@ import (
 	"github.com/gpush/gpush/internal/need"
 )
 
-// TestJupyter runs testdata/jupyter.py, which talks to an installed kernel through jupyter_client and nbclient.
-func TestJupyter(t *testing.T) {
-	t.Parallel()
-	need.Tool(t, "python3 with jupyter_client and nbclient", exec.Command("python3", "-c", "import jupyter_client, nbclient").Run())
+// python returns an interpreter that has the given modules.
+func python(t *testing.T, modules string) string {
+	path := cmp.Or(os.Getenv("GPUSH_TEST_PYTHON"), "python3")
+	need.Tool(t, "Python with "+modules, exec.Command(path, "-c", "import "+modules).Run())
+	return path
+}
+
+// runJupyterTests runs classes of testdata/jupyter.py, which talks to an installed kernel through jupyter_client and nbclient.
+func runJupyterTests(t *testing.T, setting string, classes ...string) {
 	data := t.TempDir()
 	script, _ := filepath.Abs("testdata/jupyter.py")
-	examples, _ := filepath.Abs("../../examples")
-	for _, cmd := range []*exec.Cmd{command(t, "gpush", "jupyter", "install"), command(t, "python3", script)} {
-		cmd.Env = append(cmd.Env, "JUPYTER_DATA_DIR="+data, "JUPYTER_RUNTIME_DIR="+data, "EXAMPLES="+examples)
+	tests := command(t, python(t, "jupyter_client, nbclient"), append([]string{script}, classes...)...)
+	for _, cmd := range []*exec.Cmd{command(t, "gpush", "jupyter", "install"), tests} {
+		cmd.Env = append(cmd.Env, "JUPYTER_DATA_DIR="+data, "JUPYTER_RUNTIME_DIR="+data, setting)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
+	}
+}
+
+func TestJupyter(t *testing.T) {
+	t.Parallel()
+	examples, _ := filepath.Abs("../../examples")
+	runJupyterTests(t, "EXAMPLES="+examples, "Notebooks", "Protocol")
+}
+
+func TestNumPyRoundTrips(t *testing.T) {
+	t.Parallel()
+	if got := run(t, "files.py", read(t, "testdata/files.py"), python(t, "numpy, nbformat")); got.status != 0 {
+		t.Fatal(got.stderr)
 	}
 }

@@ -60,9 +60,6 @@ func Analyze(s driver.Source, arch string) (*Unit, error) {
 // Names lists the kernels.
 func (u *Unit) Names() []string { return slices.Sorted(maps.Keys(u.kernels)) }
 
-// Params returns the parameters of a kernel.
-func (u *Unit) Params(name string) []driver.Param { return u.kernels[name].params }
-
 func (u *Unit) instantiate(name string) (*Unit, error) {
 	if !strings.Contains(name, "<") {
 		return nil, fmt.Errorf("the module has no kernel %s; it has %v, and a template needs its arguments, as in \"f<float>\"", name, u.Names())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,11 +78,25 @@ func (d *device) Compile(s driver.Source) (driver.Module, error) {
 	m.source = fmt.Sprintf("#define GPUSH_INCLUDES_%x\n%s%s\n", sha256.Sum256(fmt.Appendf(nil, "%q", included)), s.LineDirective(), s.Text)
 	var err error
 	if m.program, err = d.build(m.source, m.options); err != nil {
+		if rejected, ok := errors.AsType[*driver.CompileError](err); ok {
+			rejected.Log = placeLog(rejected.Log, s)
+			return nil, rejected
+		}
 		return nil, err
 	}
 	names, err := cl.GetProgramInfo(m.program, cl.ProgramKernelNames)
 	m.names = strings.FieldsFunc(names.String(), func(r rune) bool { return r == ';' })
 	return m, err
+}
+
+var unplacedLine = regexp.MustCompile(`<kernel>:\d+`)
+
+// placeLog does what NVIDIA's compiler does not: it honours the #line directive, which is the source's second line.
+func placeLog(log string, s driver.Source) string {
+	return unplacedLine.ReplaceAllStringFunc(log, func(place string) string {
+		line, _ := strconv.Atoi(strings.TrimPrefix(place, "<kernel>:")) // the pattern matched digits
+		return fmt.Sprintf("%s:%d", s.Name, s.Line+line-3)
+	})
 }
 
 func (m *module) Names() []string { return m.names }

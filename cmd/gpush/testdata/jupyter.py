@@ -1,6 +1,8 @@
 """Tests the installed gpush kernel with Jupyter's own clients."""
+import json
 import os
 import pathlib
+import re
 import socket
 import struct
 import unittest
@@ -23,10 +25,10 @@ class Notebooks(unittest.TestCase):
             self.assertIn(shown, book.cells[-1].outputs[0].data["text/plain"])
 
 
-class Protocol(unittest.TestCase):
+class KernelTest(unittest.TestCase):
     def setUp(self):
         self.manager, self.client = start_new_kernel(kernel_name="gpush")
-        self.addCleanup(self.manager.shutdown_kernel)
+        self.addCleanup(lambda: self.manager.has_kernel and self.manager.shutdown_kernel())
         self.addCleanup(self.client.stop_channels)
 
     def execute(self, code, on_output=lambda: None, **options):
@@ -43,6 +45,22 @@ class Protocol(unittest.TestCase):
     def value(self, code):
         return self.execute(code)[1][-1]["data"]["text/plain"]
 
+
+class Chaos(KernelTest):
+    def test_moves(self):
+        workers = []
+        for move in json.loads(os.environ["MOVES"]):
+            interrupts = [self.manager.interrupt_kernel] * move["Interrupt"]
+            _, outputs = self.execute(move["Code"], on_output=lambda: interrupts and interrupts.pop()())
+            text = "".join(o.get("text") or "\n".join(o["traceback"]) for o in outputs)
+            self.assertRegex(text, move["Want"])
+            workers += re.search(move["Want"], text).groups()
+        self.manager.shutdown_kernel()
+        for pid in workers:
+            self.assertRaises(ProcessLookupError, os.kill, int(pid), 0)
+
+
+class Protocol(KernelTest):
     def test_output_comes_before_the_value(self):
         reply, outputs = self.execute(
             'func k(t gpu.Thread) { fmt.Println("kernel") }\nfmt.Println("héllo")\ngpu.Run(k, 1)\n6 * 7')

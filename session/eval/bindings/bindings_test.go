@@ -1,0 +1,41 @@
+package bindings
+
+import (
+	"bytes"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"testing"
+)
+
+func TestEveryPackageImports(t *testing.T) {
+	library := NewLibrary(token.NewFileSet())
+	for importPath, build := range tables {
+		pkg, err := library.Import(importPath)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name := range build() {
+			if pkg.Scope().Lookup(name) == nil {
+				t.Errorf("%s.%s has a symbol but no type", importPath, name)
+			}
+		}
+	}
+}
+
+func TestEmbeddedSourceIsCurrent(t *testing.T) {
+	for importPath, dir := range map[string]string{GPU: "../../gpu", genericPath: "generic"} {
+		files, _ := filepath.Glob(filepath.Join(dir, "*.go"))
+		if len(files) == 0 {
+			t.Fatal("no source in", dir)
+		}
+		for _, file := range files {
+			want, _ := os.ReadFile(file)
+			if got, err := fs.ReadFile(archives()[1], path.Join(importPath, filepath.Base(file))); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%s has changed: run go generate ./... (%v)", file, err)
+			}
+		}
+	}
+}
