@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,17 +13,17 @@ import (
 // recoverySuite times the replacement of a worker that holds 10 GiB in 2,000 buffers, with at most 1,024 open files.
 func recoverySuite(dir string) {
 	const rounds, timeout = 5, 5
-	script := string(must(os.ReadFile(filepath.Join(dir, "recovery.gpush"))))
+	script := bytes.NewBuffer(must(os.ReadFile(filepath.Join(dir, "recovery.gpush"))))
 	for _, fault := range []struct {
 		name, kernel string
 		wait         int
 	}{{"an illegal address", "wild", 0}, {"interrupting a spinning kernel", "spin", timeout}} {
 		round := "%%%%\nbegan = time.Now(); gpu.Run(%s, 1)\n%%%%\nreport(%q, %d)\n"
-		script += strings.Repeat(fmt.Sprintf(round, fault.kernel, "From "+fault.name+" to the next cell", fault.wait), rounds)
+		script.WriteString(strings.Repeat(fmt.Sprintf(round, fault.kernel, "From "+fault.name+" to the next cell", fault.wait), rounds))
 	}
 	cmd := exec.Command("sh", "-c", fmt.Sprintf(`ulimit -n 1024; "$0" --device cuda --keep-going --cell-timeout %ds`, timeout), *gpush)
 	var errors strings.Builder
-	cmd.Stdin, cmd.Stderr = strings.NewReader(script), &errors
+	cmd.Stdin, cmd.Stderr = script, &errors
 	output, _ := cmd.Output() // the faults make it fail
 	var s samples
 	s.parse(string(output))

@@ -160,12 +160,11 @@ func (b *block) poll() {
 }
 
 // record notes the block's first fault.
-func (b *block) record(lane int32, pos token.Pos, text string) *kernel.Fault {
+func (b *block) record(lane int32, pos token.Pos, text string) {
 	if b.fault == nil {
 		b.fault = &kernel.Fault{Kernel: b.kernel.Name, Pos: pos, Text: text, Block: b.index, Thread: b.thread(lane)}
 		b.run.failed.Store(true)
 	}
-	return b.fault
 }
 
 func inMemory(v *kernel.Var) bool { return v.Addressed || v.Shared || v.Type.IsAggregate() }

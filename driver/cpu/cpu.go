@@ -92,5 +92,5 @@ func (m *hostMemory) Zero() error {
 
 func (m *hostMemory) Free() error {
 	m.device.free += len(m.bytes)
-	return m.device.Pool.Free(m.Block)
+	return m.device.Free(m.Block)
 }

@@ -90,8 +90,8 @@ func (d *raceDetector) report(lane int32, pos token.Pos, kind access, c *cell, e
 	text := fmt.Sprintf("data race on shared memory: thread %s %s what thread %s %s, with no t.Sync() between",
 		name(lane), [...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier])
 	if d.block.fault == nil {
-		fault := d.block.record(lane, pos, text)
-		fault.Other, fault.OtherText = c.pos[earlier][which], "the access by thread "+other
+		d.block.record(lane, pos, text)
+		d.block.fault.Other, d.block.fault.OtherText = c.pos[earlier][which], "the access by thread "+other
 	}
 	panic(abandon{})
 }

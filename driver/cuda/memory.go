@@ -50,4 +50,4 @@ func (m *memory) Zero() error {
 	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.Size(), 0) })
 }
 
-func (m *memory) Free() error { return m.device.Pool.Free(m.Block) }
+func (m *memory) Free() error { return m.device.Free(m.Block) }

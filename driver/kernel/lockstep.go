@@ -80,7 +80,7 @@ func (l *lockstep) withBarrier(s Stmt) []Stmt {
 		body := l.list(s.Body)
 		if s.Loop {
 			loop := &Block{Loop: true}
-			loop.Body = append(body, l.vote(loop)...)
+			loop.Body = slices.Concat(body, l.vote(loop))
 			body = []Stmt{loop}
 		}
 		return append(body, l.change(l.numbers[s], 0))

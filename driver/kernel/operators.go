@@ -3,6 +3,7 @@ package kernel
 import (
 	"go/ast"
 	"go/token"
+	"slices"
 )
 
 var binaryOps = map[token.Token]Op{
@@ -31,24 +32,17 @@ func (c *compiler) binaryExpr(e *ast.BinaryExpr) value {
 	return result
 }
 
-func readsMemory(e *Expr) bool {
-	for _, arg := range e.Args {
-		if readsMemory(arg) {
-			return true
-		}
-	}
-	return e.Op == Deref
-}
+func readsMemory(e *Expr) bool { return e.Op == Deref || slices.ContainsFunc(e.Args, readsMemory) }
 
 func (c *compiler) operate(op token.Token, x, y value) value {
-	if op == token.EQL {
+	switch {
+	case op == token.EQL:
 		return scalar(c.equal(x, y))
-	} else if op == token.NEQ && x.typ.Kind < Array {
+	case op == token.NEQ && x.typ.Kind < Array:
 		return scalar(binary(Ne, x.expr, y.expr))
-	} else if op == token.NEQ {
+	case op == token.NEQ:
 		return scalar(not(c.equal(x, y)))
-	}
-	if x.expr == nil {
+	case x.expr == nil:
 		c.refuse("computing with strings: they can only be printed")
 	}
 	var result *Expr

@@ -135,18 +135,19 @@ var handleType = regexp.MustCompile(`^(image\w+|sampler|queue)_t$`)
 // resolve finds out what a typedef or a struct is, since OpenCL gives only its name: a kernel is asked.
 func (m *module) resolve(p driver.Param) (driver.Param, error) {
 	name := strings.TrimSpace(strings.TrimSuffix(p.C, "*"))
-	probe := fmt.Sprintf("__kernel void gpush_probe(__global int *out) {\nout[0] = sizeof(%s); out[1] = -1;\n", name)
+	var probe strings.Builder
+	fmt.Fprintf(&probe, "__kernel void gpush_probe(__global int *out) {\nout[0] = sizeof(%s); out[1] = -1;\n", name)
 	var candidates []string
-	for _, scalar := range strings.Fields("char uchar short ushort int uint long ulong float double") {
+	for scalar := range strings.FieldsSeq("char uchar short ushort int uint long ulong float double") {
 		if scalar != "double" || slices.Contains(m.device.extensions, "cl_khr_fp64") {
 			candidates = append(candidates, scalar, scalar+"2", scalar+"3", scalar+"4", scalar+"8", scalar+"16")
 		}
 	}
 	for i, candidate := range candidates {
-		probe += fmt.Sprintf("if (__builtin_types_compatible_p(%s, %s)) out[1] = %d;\n", name, candidate, i)
+		fmt.Fprintf(&probe, "if (__builtin_types_compatible_p(%s, %s)) out[1] = %d;\n", name, candidate, i)
 	}
 	var answer [2]int32
-	if err := m.ask(probe+"}\n", driver.Bytes(answer[:])); err != nil {
+	if err := m.ask(probe.String()+"}\n", driver.Bytes(answer[:])); err != nil {
 		return p, fmt.Errorf("finding the type of parameter %s: %w", p.Name, err)
 	}
 	if p.Size = int(answer[0]); answer[1] >= 0 {

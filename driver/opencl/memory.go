@@ -59,7 +59,7 @@ func (d *device) create(b *pool.Block, size int) (driver.Memory, error) {
 	var err error
 	if b != nil {
 		if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite|cl.MemUseHostPtr, size, b.Address()); err != nil {
-			err = errors.Join(err, d.Pool.Free(b))
+			err = errors.Join(err, d.Free(b))
 		}
 	} else if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite, size, 0); err == nil {
 		// A buffer gets its memory when it is first used.
@@ -126,7 +126,7 @@ func (m *memory) Free() (err error) {
 		err = errors.Join(err, cl.ReleaseMemObject(view))
 	}
 	if err = errors.Join(err, cl.ReleaseMemObject(m.id)); m.block != nil {
-		err = errors.Join(err, m.device.Pool.Free(m.block))
+		err = errors.Join(err, m.device.Free(m.block))
 	}
 	return err
 }

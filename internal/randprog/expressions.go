@@ -89,7 +89,7 @@ func (g *generator) fresh(prefix string) string {
 func (g *generator) variable(typ string, toWrite bool) string {
 	var names []string
 	for _, v := range g.scope {
-		if v.typ == typ && !(toWrite && v.readOnly) {
+		if v.typ == typ && (!toWrite || !v.readOnly) {
 			names = append(names, v.name)
 		}
 	}

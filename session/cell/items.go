@@ -165,5 +165,6 @@ func (s *splitter) declares(l lexeme) bool {
 			return false
 		}
 	}
-	return s.next().tok == token.IDENT && s.next().tok == token.LPAREN
+	name, after := s.next(), s.next()
+	return name.tok == token.IDENT && after.tok == token.LPAREN
 }

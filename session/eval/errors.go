@@ -161,7 +161,7 @@ func (e *Evaluator) panicError(p *rt.Panic) *Error {
 		err.Problems, err.Stack, err.Cause = placed.Problems, placed.Stack, placed.Cause
 	} else if inner, ok := errors.AsType[positioned](err.Cause); ok && e.inCell(inner.Position()) {
 		err.Problems = []Problem{{e.Place(inner.Position()), plain(message)}}
-		if fault, ok := inner.(*kernel.Fault); ok && fault.Other.IsValid() { //nolint:errorlint // already unwrapped
+		if fault, ok := errors.AsType[*kernel.Fault](inner); ok && fault.Other.IsValid() {
 			err.Problems = append(err.Problems, Problem{e.Place(fault.Other), fault.OtherText})
 		}
 	} else if len(stack) > 0 {

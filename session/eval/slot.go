@@ -104,11 +104,12 @@ func (s *slot) refresh() error {
 	}
 	if !current {
 		u, fn, err := s.resolve()
-		if errors.Is(err, errReplacedType) && s.code.Load() != nil {
+		switch {
+		case errors.Is(err, errReplacedType) && s.code.Load() != nil:
 			s.serials = nil // values of the old type keep their methods as they were
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			u.owner = s
 			code, err := u.compile(fn)
 			if err != nil {

@@ -243,12 +243,13 @@ func (p *Program) useValue(u *unit, s *step, x ast.Expr, show bool) {
 	} else if several {
 		last = results.At(results.Len() - 1).Type()
 	}
-	if show {
+	switch {
+	case show:
 		s.fails = types.Identical(last, types.Universe.Lookup("error").Type())
 		s.stmts[len(s.stmts)-1].(*ast.ExprStmt).X = &ast.CallExpr{Fun: &ast.Ident{NamePos: x.Pos(), Name: showName}, Lparen: x.Pos(), Args: []ast.Expr{x}, Rparen: x.End()}
-	} else if value.Value != nil || value.IsNil() {
+	case value.Value != nil || value.IsNil():
 		s.stmts[len(s.stmts)-1] = &ast.EmptyStmt{Semicolon: x.Pos()}
-	} else {
+	default:
 		s.stmts[len(s.stmts)-1] = &ast.AssignStmt{Lhs: []ast.Expr{&ast.Ident{NamePos: x.Pos(), Name: "_"}}, Tok: token.ASSIGN, Rhs: []ast.Expr{x}}
 	}
 }

@@ -111,8 +111,7 @@ func (u *upgrader) walk(v reflect.Value) (changed bool) {
 			changed = u.walk(v.Index(i)) && v.Kind() == reflect.Array || changed
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			f := v.Field(i)
+		for _, f := range v.Fields() {
 			changed = u.walk(reflect.NewAt(f.Type(), unsafe.Pointer(f.UnsafeAddr())).Elem()) || changed
 		}
 	case reflect.Map:

@@ -12,7 +12,9 @@ import (
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// Handles.
+// The handles of the driver API.
+//
+//nolint:revive // each is the C type of the same name
 type (
 	Device           int32
 	Context          uintptr

@@ -20,7 +20,9 @@ import (
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// Handles.
+// The handles of the API.
+//
+//nolint:revive // each is the C type of the same name
 type (
 	Platform     uintptr
 	Device       uintptr

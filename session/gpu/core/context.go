@@ -35,9 +35,10 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Types and errors of the layers below.
 type (
-	Fault      = kernel.Fault
+	// Fault is gpu.Fault.
+	Fault = kernel.Fault
+	// DeviceInfo is gpu.DeviceInfo.
 	DeviceInfo = driver.Info
 )
 

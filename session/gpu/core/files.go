@@ -211,7 +211,7 @@ func readNPY(op string, elem *element, r io.Reader, size int64) (*Array, error) 
 	}
 	descr, inner := dtype(elem.host)
 	outer, swapped := len(h.Shape)-len(inner), h.Descr != descr && !strings.Contains(h.Descr, "'<")
-	if h.Descr != descr && !(swapped && littleEndian(h.Descr) == descr) || outer < 0 || !slices.Equal(h.Shape[outer:], inner) || h.Fortran && inner != nil {
+	if h.Descr != descr && (!swapped || littleEndian(h.Descr) != descr) || outer < 0 || !slices.Equal(h.Shape[outer:], inner) || h.Fortran && inner != nil {
 		held := cmp.Or(dtypes[littleEndian(h.Descr)], strings.Replace(h.Descr, "'|O'", "Python objects", 1))
 		return nil, fmt.Errorf("it holds %s with shape %v, not %s", held, h.Shape, typeName(elem.host))
 	}

@@ -20,11 +20,12 @@ func (a *Array) Header() string {
 
 // String shows a's header and the values at its edges, and fetches only those.
 func (a *Array) String() string {
-	if a == nil {
+	switch {
+	case a == nil:
 		return "<nil>"
-	} else if a.Freed() {
+	case a.Freed():
 		return a.Header() + ", freed"
-	} else if a.n == 0 {
+	case a.n == 0:
 		return a.Header() + "\n[]"
 	}
 	f := formatter{array: a}

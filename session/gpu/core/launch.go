@@ -48,11 +48,12 @@ func launch(op string, k any, size [3]int, block *[3]int, args []any) {
 	var d *Device
 	loaded, _ := k.(*Kernel)
 	fn := reflect.ValueOf(k)
-	if loaded != nil {
+	switch {
+	case loaded != nil:
 		d = loaded.device
-	} else if fn.Kind() == reflect.Func {
+	case fn.Kind() == reflect.Func:
 		d = current(op)
-	} else {
+	default:
 		fail(op, "the first argument is %s, not a kernel", describe(k))
 	}
 	d.mu.Lock()

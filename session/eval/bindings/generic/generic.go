@@ -5,6 +5,7 @@ package generic
 import (
 	"errors"
 	"iter"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
@@ -25,9 +26,7 @@ func Clone[M ~map[K]V, K comparable, V any](m M) M {
 		return nil
 	}
 	clone := make(M, len(m))
-	for k, v := range m { //nolint:modernize // maps.Copy would load another package
-		clone[k] = v
-	}
+	maps.Copy(clone, m)
 	return clone
 }
 
