@@ -76,9 +76,10 @@ type Function interface {
 
 // Attributes are what a kernel needs. Those that the device does not tell are zero.
 type Attributes struct {
-	MaxThreads  int // in a block
-	SafeThreads int // a block of this many is sure to run
-	Shared      int // static, in bytes
+	MaxThreads  int    // in a block
+	SafeThreads int    // a block of this many is sure to run
+	Shared      int    // static, in bytes
+	Block       [3]int // the only size that it runs with
 	Registers   int
 	Private     int    // bytes for a thread
 	Assembly    string // PTX

@@ -102,7 +102,10 @@ func (s *Session) Run(ctx context.Context, c cell.Cell, emit func(Event)) error 
 	err := s.stray
 	s.emit, s.abort, s.stray = emit, abort, nil
 	s.mu.Unlock()
-	s.gpu.BeginCell(ctx)
+	// An interrupt ends launches on the host, but the cell's own end must not: a goroutine may have one running.
+	launches, endLaunches := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, endLaunches)()
+	s.gpu.BeginCell(launches)
 	defer s.gpu.BeginCell(context.Background())
 
 	if err == nil {

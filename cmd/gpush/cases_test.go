@@ -3,6 +3,7 @@ package main
 import (
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -44,9 +45,15 @@ func setting(text, name string) []string {
 	return strings.Fields(line)
 }
 
-var commentStart = regexp.MustCompile(`(?m)^// ?`)
+var (
+	commentStart = regexp.MustCompile(`(?m)^// ?`)
+	insides      = regexp.MustCompile(`·|/yaegi|goroutine \d+|internal error|DATA RACE`)
+)
 
 func runCase(t *testing.T, text, device string) {
+	if info, _ := debug.ReadBuildInfo(); strings.Contains(text, "Mallocs") && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes pools allocate")
+	}
 	script, expected, _ := strings.Cut(text, "// Output:\n")
 	output, errors, fails := strings.Cut(commentStart.ReplaceAllString(expected, ""), "Errors:\n")
 	args, status := append([]string{"run", "--device", device}, setting(script, "Flags")...), 0
@@ -64,8 +71,8 @@ func runCase(t *testing.T, text, device string) {
 			t.Fatalf("stderr lacks %q:\n%s", want, got.stderr)
 		}
 	}
-	if strings.Contains(got.stderr, "·") || strings.Contains(got.stderr, "/yaegi") {
-		t.Errorf("stderr shows the interpreter's insides:\n%s", got.stderr)
+	if insides.MatchString(got.stderr) {
+		t.Errorf("stderr shows gpush's insides:\n%s", got.stderr)
 	}
 }
 

@@ -30,7 +30,7 @@ func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir = t.TempDir()
-	cmd.Env = append(os.Environ(), "GPUSH_DEVICE=cpu", "GPUSH_CACHE="+filepath.Join(cmd.Dir, "cache"), "XDG_STATE_HOME="+cmd.Dir)
+	cmd.Env = append(os.Environ(), "GPUSH_DEVICE=cpu", "GPUSH_CACHE="+filepath.Join(cmd.Dir, "cache"), "XDG_STATE_HOME="+cmd.Dir, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -141,8 +142,8 @@ func TestWorkerEndsWithItsFrontEnd(t *testing.T) {
 
 // isRunning is false for a process that has ended, even if nothing has waited for it.
 func isRunning(pid int) bool {
-	state, err := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
-	return err == nil && !strings.HasPrefix(string(state), "Z")
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

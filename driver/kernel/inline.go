@@ -202,8 +202,14 @@ func (c *compiler) lookup(v *types.Var) value {
 	}
 	capture := Capture{v, c.frame.fn}
 	if _, ok := c.captures[capture]; !ok {
-		if _, slice := v.Type().Underlying().(*types.Slice); slice || !c.typeOf(v.Type()).isPlain() {
-			c.refuse("reading the host's %s %s: only plain values are copied, so pass data as a buffer", describe(v.Type()), name)
+		switch v.Type().Underlying().(type) {
+		case *types.Signature:
+			c.refuse("calling the host's variable %s: declare it as func %[1]s, or inside this function", name)
+		case *types.Slice:
+			c.refuse("reading the host's slice %s: pass data as a buffer", name)
+		}
+		if !c.typeOf(v.Type()).isPlain() {
+			c.refuse("reading the host's %s %s: copy the numbers that are needed to variables of their own", describe(v.Type()), name)
 		}
 		c.captures[capture] = c.valueParameter(name, c.typeOf(v.Type()), &capture)
 	}

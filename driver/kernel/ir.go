@@ -246,6 +246,9 @@ func integer(n int) *Expr { return constant(intType, uint64(n)) }
 func operation(op Op, t *Type, args ...*Expr) *Expr { return &Expr{Op: op, Type: t, Args: args} }
 
 func binary(op Op, x, y *Expr) *Expr {
+	if op == Offset && x.Op == Const {
+		return x // a nil slice has no elements to reach
+	}
 	if op >= Eq && op <= Either {
 		return operation(op, boolType, x, y)
 	}
@@ -281,6 +284,8 @@ func addressOf(place *Expr) *Expr {
 	}
 	if root.Op == Variable {
 		root.Var.Addressed = true
+	} else if root.Op == Const || root.Args[0].Op == Const { // it has no size, or is behind a nil pointer whose check has failed
+		return constant(pointerTo(place.Type), 0)
 	}
 	return operation(Address, pointerTo(place.Type), place)
 }

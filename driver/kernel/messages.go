@@ -36,6 +36,13 @@ func (m *Message) Values() int {
 	return len(slices.DeleteFunc(slices.Clone(m.operands), func(o operand) bool { return o.text != nil }))
 }
 
+func (m *Message) format() string {
+	if m.Style != "Printf" || len(m.operands) == 0 {
+		return ""
+	}
+	return *m.operands[0].text
+}
+
 // ToStderr reports whether m is printed by a built-in function.
 func (m *Message) ToStderr() bool { return strings.HasPrefix(m.Style, "print") }
 
@@ -113,6 +120,9 @@ func (c *compiler) report(m *Message, args []ast.Expr) {
 						c.refuse("printing a %s, which has a %s method: convert it to a number first", v.typ.Name, method)
 					}
 				}
+			}
+			if v.typ.named != nil && strings.Contains(m.format(), "%T") {
+				c.refuse("printing the type of a %s: write its name in the format", v.typ.Name)
 			}
 			o := operand{text: v.text}
 			if v.text == nil {

@@ -11,6 +11,7 @@ type Program struct {
 	Source, Entry string
 	Reports       bool // it takes the status words and its number as two more arguments
 	Float64       bool // it needs double precision
+	Private       int  // bytes of a thread's arrays and structs
 	Atomics64     bool // it needs 64-bit atomics
 }
 
@@ -268,6 +269,9 @@ func (p *printer) findHomes() {
 	visit(&p.kernel.Body.Body)
 	p.residents = map[*[]Stmt][]*Var{}
 	for v, h := range p.homes {
+		if v.Type.IsAggregate() {
+			p.program.Private += v.Type.Size
+		}
 		list := h.path[len(h.path)-1]
 		p.residents[list] = append(p.residents[list], v)
 	}

@@ -192,7 +192,9 @@ func (c *compiler) convertType(t types.Type) *Type {
 	switch t := t.(type) {
 	case *types.Basic:
 		if kind, ok := basicKinds[t.Kind()]; ok {
-			return scalars[kind]
+			basic := *scalars[kind]
+			basic.Name = t.Name()
+			return &basic
 		} else if t.Kind() == types.String || t.Kind() == types.UntypedNil {
 			return &Type{Kind: staticKind, Name: t.Name(), key: t.Name()}
 		} else if t.Info()&types.IsComplex != 0 {

@@ -166,7 +166,7 @@ func (c *compiler) checkEscape(holder *Var, pointer *Expr) {
 			reach = v.reach
 		}
 		if holder.reach = max(holder.reach, reach); reach > holder.depth {
-			c.refuse("keeping a pointer to %s past its iteration: copy the value", v.Name)
+			c.refuse("keeping a pointer to a loop's variable past its iteration: copy the value")
 		}
 	}
 }

@@ -48,7 +48,15 @@ func (d *device) buildGenerated(p kernel.Program) (driver.Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.function(program, p.Entry)
+	f, err := d.function(program, p.Entry)
+	if err != nil {
+		return nil, err
+	}
+	if !d.info.GPU { // a block's variables are all on one thread's stack, which is usually 8 MiB
+		f.attributes.MaxThreads = max(1, min(f.attributes.MaxThreads, 3<<20/max(1, p.Private)))
+		f.attributes.SafeThreads = min(f.attributes.SafeThreads, f.attributes.MaxThreads)
+	}
+	return f, nil
 }
 
 type module struct {
@@ -118,7 +126,11 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 			return info
 		}
 		p := driver.ParseParam(get(cl.KernelArgName).String(), get(cl.KernelArgTypeName).String())
-		if p.Class == driver.Opaque && p.Size == 0 && err == nil && !handleType.MatchString(p.C) {
+		if handleType.MatchString(p.C) {
+			return nil, nil, fmt.Errorf("kernel %s: a parameter of type %s is not supported", name, p.C)
+		}
+		if p.Class == driver.Opaque && p.Size == 0 && err == nil {
+
 			p, err = m.resolve(p)
 		}
 		if p.Lanes == 3 {

@@ -22,15 +22,16 @@ func (d *device) function(program cl.Program, name string) (*function, error) {
 	if err != nil {
 		return nil, err
 	}
-	get := func(query int) int {
+	get := func(query int) cl.Info {
 		info, failure := cl.GetKernelWorkGroupInfo(id, d.id, query)
 		err = errors.Join(err, failure)
-		return info.Int(0)
+		return info
 	}
 	f := &function{device: d, id: id}
 	// NVIDIA's driver says 256 for every kernel, though it runs more, so the limit is left to the launch.
-	f.attributes = driver.Attributes{MaxThreads: d.info.Limits.Threads, Shared: get(cl.KernelLocalMemSize), Private: get(cl.KernelPrivateMemSize)}
-	f.attributes.SafeThreads = get(cl.KernelWorkGroupSize)
+	f.attributes = driver.Attributes{MaxThreads: d.info.Limits.Threads, Shared: get(cl.KernelLocalMemSize).Int(0), Private: get(cl.KernelPrivateMemSize).Int(0)}
+	block := get(cl.KernelCompileWorkGroupSize)
+	f.attributes.SafeThreads, f.attributes.Block = get(cl.KernelWorkGroupSize).Int(0), [3]int{block.Int(0), block.Int(1), block.Int(2)}
 	return f, err
 }
 

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -10,6 +11,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval/bindings"
 )
 
@@ -30,22 +32,23 @@ func (e *Evaluator) Variable(name string) reflect.Value {
 	return reflect.Value{}
 }
 
-// Value returns the variable or the function called name.
+// Value returns the variable called name, or the function that an expression such as f or f[int] names.
 func (e *Evaluator) Value(name string) (reflect.Value, error) {
 	if v := e.Variable(name); v.IsValid() {
 		return v, nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	u := e.check(e.scope, func(u *unit) { u.need([]string{name}) })
-	if err := e.compileError(u.problems); err != nil {
-		return reflect.Value{}, err
+	file, _ := e.parse(&cell.Cell{Text: name}, 0, len(name), "package main; var _ = ", "\n")
+	if file != nil {
+		u := e.check(e.scope, func(u *unit) { u.add(returning(file.Decls[0].(*ast.GenDecl).Specs[0].(*ast.ValueSpec).Values[0])) })
+		if len(u.problems) > 0 {
+			return reflect.Value{}, errors.New(plain(u.problems[0].message))
+		} else if fn := returned(u.build()); fn != nil {
+			return u.Func(fn), nil
+		}
 	}
-	fn, ok := u.pkg.Scope().Lookup(name).(*types.Func)
-	if !ok || fn.Signature().TypeParams().Len() > 0 {
-		return reflect.Value{}, fmt.Errorf("%s is not a variable or a plain function", name)
-	}
-	return u.slot(fn, nil, nil, fn.Signature()).value(u.view.Type(fn.Type())), nil
+	return reflect.Value{}, fmt.Errorf("%s is not a variable or a function", name)
 }
 
 // Describe explains a name such as x, gpu, gpu.Run or x.Host, with its doc comment if it has one.

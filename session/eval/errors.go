@@ -178,8 +178,8 @@ func (e *Evaluator) panicError(p *rt.Panic) *Error {
 		}
 		err.Stack = append(err.Stack, Problem{e.Place(call.Pos), label})
 	}
-	if p.Omitted > 0 {
-		err.Stack = append(err.Stack, Problem{Message: fmt.Sprintf("and %d more calls", p.Omitted)})
+	if err.Stack = slices.Compact(err.Stack); p.Omitted {
+		err.Stack = append(err.Stack, Problem{Message: "and so on"})
 	} else if n := len(p.Stack); n > 0 && p.Stack[n-1].Func != topLevel {
 		err.Stack = append(err.Stack, Problem{Message: "in " + p.Stack[n-1].Func})
 	}

@@ -161,9 +161,28 @@ func (e *Evaluator) Source(fn reflect.Value) (*kernel.Func, error) {
 		if err := id.checkFresh(); err != nil {
 			return nil, err
 		}
+		if method, ok := id.fn.Object().(*types.Func); ok && strings.HasSuffix(id.fn.Name(), "$thunk") && rtype.IsUser(method) {
+			if recv := id.fn.Signature.Params().At(0).Type(); !types.IsInterface(recv) && types.Identical(recv, method.Signature().Recv().Type()) {
+				return e.methodSource(method, rtype.TypeArgs(receiverBase(recv)))
+			}
+		}
 		return id.unit.source(id.fn)
 	}
 	return nil, errNoSource
+}
+
+// methodSource is the source of a method expression such as T.Add.
+func (e *Evaluator) methodSource(method *types.Func, typeArgs []types.Type) (*kernel.Func, error) {
+	f, err := e.resolver(e.scope)(method)
+	if err != nil {
+		return nil, err
+	}
+	params := f.Info.Defs[f.Syntax.(*ast.FuncDecl).Name].(*types.Func).Signature().RecvTypeParams()
+	f.TypeArgs = map[*types.TypeParam]types.Type{}
+	for i := range min(params.Len(), len(typeArgs)) {
+		f.TypeArgs[params.At(i)] = typeArgs[i]
+	}
+	return f, nil
 }
 
 var errNoSource = errors.New("this function value is not supported on a device: use your own function, or a literal that calls the method or library function")

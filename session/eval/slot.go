@@ -155,12 +155,7 @@ func (s *slot) resolve() (*unit, *ssa.Function, error) {
 			return nil, nil, fmt.Errorf("method %s is gone: %w", s.name, errReplacedType)
 		}
 	} else {
-		pkg := s.e.library.Implementation(s.pkg, s.name)
-		for _, instr := range u.build(pkg).Func(rootName).Blocks[0].Instrs {
-			if boxed, ok := instr.(*ssa.MakeInterface); ok {
-				fn, _ = boxed.X.(*ssa.Function)
-			}
-		}
+		fn = returned(u.build(s.e.library.Implementation(s.pkg, s.name)))
 	}
 	if fn == nil || u.view.Identity(fn.Signature) != s.signature {
 		return nil, nil, fmt.Errorf("%s has changed its signature since this use of it was made: make that again", s.name)
@@ -206,8 +201,23 @@ func (s *slot) fill(u *unit) {
 	if pkg := s.e.library.Implementation(s.pkg, s.name); pkg != nil {
 		fn = &ast.SelectorExpr{X: ast.NewIdent(s.e.packageName(pkg)), Sel: ast.NewIdent(s.name)}
 	}
+	u.add(returning(instantiate(fn, s.typeArgs, spell)))
+}
+
+// returning declares a function that returns fn, which is how SSA is made to instantiate it.
+func returning(fn ast.Expr) ast.Decl {
 	results := &ast.FieldList{List: []*ast.Field{{Type: &ast.InterfaceType{Methods: &ast.FieldList{}}}}}
-	u.add(newFunc(rootName, results, &ast.ReturnStmt{Results: []ast.Expr{instantiate(fn, s.typeArgs, spell)}}))
+	return newFunc(rootName, results, &ast.ReturnStmt{Results: []ast.Expr{fn}})
+}
+
+// returned finds the function that was given to returning.
+func returned(pkg *ssa.Package) (fn *ssa.Function) {
+	for _, instr := range pkg.Func(rootName).Blocks[0].Instrs {
+		if boxed, ok := instr.(*ssa.MakeInterface); ok {
+			fn, _ = boxed.X.(*ssa.Function)
+		}
+	}
+	return fn
 }
 
 func newFunc(name string, results *ast.FieldList, body ...ast.Stmt) *ast.FuncDecl {

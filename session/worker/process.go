@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -14,7 +15,8 @@ type process struct {
 	*link[request, reply]
 	command *exec.Cmd
 	control *net.UnixConn
-	served  chan struct{} // closed when the vault has heard the last of it
+	crashes *os.File
+	serving sync.WaitGroup // its vault and its descriptor 2
 }
 
 // socketOf takes over file.
@@ -51,21 +53,23 @@ func startProcess(options *Options, stdout, stderr *os.File, v *vault, inherited
 		return nil, errors.Join(err, control.Close())
 	}
 	defer theirKeeper.Close()
+	crashes, theirCrashes, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, control.Close(), keeper.Close())
+	}
+	defer theirCrashes.Close()
 	command := exec.Command(options.Command[0], options.Command[1:]...)
-	command.Stdout, command.Stderr, command.ExtraFiles = stdout, stderr, append([]*os.File{theirControl, theirKeeper}, inherited...)
+	command.Stdout, command.Stderr = stdout, theirCrashes
+	command.ExtraFiles = append([]*os.File{theirControl, theirKeeper, stderr}, inherited...)
 	if options.Stdin != nil {
 		command.Stdin = options.Stdin
 	}
-	// The stack of a fatal error is the interpreter's, and would tell the user nothing.
-	command.Env = append([]string{"GOTRACEBACK=none"}, os.Environ()...)
 	if err := command.Start(); err != nil {
-		return nil, errors.Join(err, control.Close(), keeper.Close())
+		return nil, errors.Join(err, control.Close(), keeper.Close(), crashes.Close())
 	}
-	p := &process{newLink[request, reply](control), command, control, make(chan struct{})}
-	go func() {
-		defer close(p.served)
-		v.serve(keeper)
-	}()
+	p := &process{link: newLink[request, reply](control), command: command, control: control, crashes: crashes}
+	p.serving.Go(func() { v.serve(keeper) })
+	p.serving.Go(func() { filterCrash(stderr, crashes) })
 	return p, nil
 }
 
@@ -77,7 +81,9 @@ func (p *process) stop(patience time.Duration) *os.ProcessState {
 	defer time.AfterFunc(patience, p.kill).Stop()
 	for range p.received {
 	}
-	_ = p.command.Wait() // the state says how it ended
-	<-p.served
+	_ = p.command.Wait()                                                  // the state says how it ended
+	_ = p.crashes.SetReadDeadline(time.Now().Add(100 * time.Millisecond)) // in case a C library's child holds it open
+	p.serving.Wait()
+	_ = p.crashes.Close()
 	return p.command.ProcessState
 }

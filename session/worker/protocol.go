@@ -13,10 +13,11 @@ import (
 	"github.com/gpush/gpush/session/cell"
 )
 
-// The worker's descriptors: two sockets to the front end, then the files that it inherits.
+// The worker's descriptors: two sockets to the front end, its standard error, then the files that it inherits.
 const (
 	controlFD = 3 + iota
 	keeperFD
+	stderrFD
 	inheritedFD
 )
 

@@ -26,6 +26,7 @@ type server struct {
 func Serve(backends driver.Backends) error {
 	// A terminal and Jupyter signal the whole process group, but interrupting is the front end's decision.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	redirectStderr()
 	control, err := socketOf(os.NewFile(controlFD, "control"))
 	if err != nil {
 		return err

@@ -8,16 +8,17 @@ import (
 
 // Queries about programs and kernels, and their answers.
 const (
-	ProgramKernelNames        = 0x1168
-	ProgramBuildLog           = 0x1183
-	KernelNumArgs             = 0x1191
-	KernelArgAddressQualifier = 0x1196
-	KernelArgTypeName         = 0x1198
-	KernelArgName             = 0x119A
-	KernelArgAddressLocal     = 0x119C
-	KernelWorkGroupSize       = 0x11B0
-	KernelLocalMemSize        = 0x11B2
-	KernelPrivateMemSize      = 0x11B4
+	ProgramKernelNames         = 0x1168
+	ProgramBuildLog            = 0x1183
+	KernelNumArgs              = 0x1191
+	KernelArgAddressQualifier  = 0x1196
+	KernelArgTypeName          = 0x1198
+	KernelArgName              = 0x119A
+	KernelArgAddressLocal      = 0x119C
+	KernelWorkGroupSize        = 0x11B0
+	KernelCompileWorkGroupSize = 0x11B1
+	KernelLocalMemSize         = 0x11B2
+	KernelPrivateMemSize       = 0x11B4
 )
 
 var (

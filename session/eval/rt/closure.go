@@ -62,7 +62,7 @@ func (c *Closure) enter(args []reflect.Value) []reflect.Value {
 		results[i] = reflect.New(c.typ.Out(i)).Elem()
 	}
 	if g := c.machine.current(); g != nil {
-		g.top.CallClosure(c, args, results)
+		g.top.callFromCompiled(c, args, results)
 	} else { // a timer or a server started this goroutine, and a panic would end the process
 		c.machine.adopt(func(root *Frame) { root.CallClosure(c, args, results) }, true)
 	}

@@ -3,6 +3,7 @@ package rt
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 
 	"github.com/gpush/gpush/session/eval/rtype"
 )
@@ -43,6 +44,26 @@ func (f *Frame) Call(fn reflect.Value, args, results []reflect.Value) {
 
 // CallClosure is Call for a function known to be interpreted.
 func (f *Frame) CallClosure(c *Closure, args, results []reflect.Value) { f.call(c, args, results, nil) }
+
+// compiledWeight is how many calls one from compiled code counts as, for the stack that it takes.
+const compiledWeight = 8
+
+// callFromCompiled ends the goroutine at a Fatal panic, which compiled code such as fmt would recover and carry on from.
+func (f *Frame) callFromCompiled(c *Closure, args, results []reflect.Value) {
+	f.depth += compiledWeight
+	value := func() (value any) {
+		defer func() { value = recover() }()
+		f.call(c, args, results, nil)
+		return nil
+	}()
+	f.depth -= compiledWeight
+	if _, fatal := value.(Fatal); fatal {
+		f.g.ended = f.caught(value)
+		runtime.Goexit()
+	} else if value != nil {
+		panic(value)
+	}
+}
 
 func (f *Frame) callValue(fn reflect.Value, args, results []reflect.Value, deferredBy *Frame) {
 	if c := ClosureOf(fn); c != nil {

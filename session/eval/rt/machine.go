@@ -1,6 +1,7 @@
 package rt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -34,6 +35,7 @@ type goroutine struct {
 	machine  *Machine
 	top      *Frame
 	escaped  *Panic // the panic that is on its way up
+	ended    *Panic // that made it exit
 	stop     bool
 	stopFlag reflect.Value // is stop
 	wake     chan struct{} // signalled with stop; nil unless this is a cell's goroutine
@@ -45,8 +47,8 @@ func (m *Machine) current() *goroutine {
 	return current
 }
 
-// run calls body with the root frame of the calling goroutine, then the defers it left there.
-func (g *goroutine) run(body func(root *Frame)) *Panic {
+// run calls body with the root frame of the calling goroutine, then the defers it left there, then done with its panic or nil.
+func (g *goroutine) run(body func(root *Frame), done func(*Panic)) {
 	id := goid.Get()
 	g.machine.goroutines.Store(id, g)
 	defer g.machine.goroutines.Delete(id)
@@ -59,17 +61,20 @@ func (g *goroutine) run(body func(root *Frame)) *Panic {
 		root.RunDefers()
 	}
 	g.stopFlag = reflect.ValueOf(&g.stop).Elem()
+	defer func() { done(cmp.Or(root.panicking, g.ended)) }() // also after runtime.Goexit
 	root.run()
-	return root.panicking
 }
 
 // adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
 func (m *Machine) adopt(body func(root *Frame), exitOnPanic bool) {
-	if p := (&goroutine{machine: m}).run(body); p != nil {
-		m.report(p)
-		if exitOnPanic {
-			runtime.Goexit()
+	failed := false
+	(&goroutine{machine: m}).run(body, func(p *Panic) {
+		if failed = p != nil; failed {
+			m.report(p)
 		}
+	})
+	if failed && exitOnPanic {
+		runtime.Goexit()
 	}
 }
 
@@ -87,11 +92,7 @@ func (m *Machine) Main(ctx context.Context, body func(root *Frame)) *Panic {
 	g := &goroutine{machine: m, wake: make(chan struct{}, 1)}
 	defer context.AfterFunc(ctx, g.interrupt)()
 	done := make(chan *Panic, 1)
-	go func() {
-		var p *Panic
-		defer func() { done <- p }() // also after runtime.Goexit
-		p = g.run(body)
-	}()
+	go g.run(body, func(p *Panic) { done <- p })
 	return <-done
 }
 

@@ -15,7 +15,7 @@ type Call struct {
 type Panic struct {
 	Value   any
 	Stack   []Call // innermost first
-	Omitted int    // calls beyond Stack
+	Omitted bool   // there are calls beyond Stack
 }
 
 const maxStack = 20
@@ -34,7 +34,7 @@ func (f *Frame) caught(value any) *Panic {
 	p := &Panic{Value: f.explain(value)}
 	for ; f != nil && f.code != nil; f = f.caller {
 		if len(p.Stack) == maxStack {
-			p.Omitted = f.depth
+			p.Omitted = true
 			break
 		}
 		if !f.code.Hidden {

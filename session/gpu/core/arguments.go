@@ -101,6 +101,8 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 	switch {
 	case p.Shared:
 		k.reject(op, p, arg, ": it is __local, so pass gpu.SharedMem of its type")
+	case a != nil && p.elem != nil && !p.takes(a.elem) && a.ElemName() == typeName(p.elem.host):
+		k.reject(op, p, arg, " as that type was declared before: make the buffer again")
 	case a == nil || !p.takes(a.elem):
 		k.reject(op, p, arg, "")
 	case a.device() != k.device:
@@ -125,7 +127,7 @@ func (p *param) takes(e *element) bool {
 	case p.Class == driver.Byte && e.Size == 1 && e.IsInteger():
 		return true
 	}
-	return madeOf(e.Type, p.Scalar) && (e.Kind != kernel.Struct || e.Size == p.Size)
+	return madeOf(e.Type, p.Scalar) && (e.Size == p.Size || !e.IsAggregate() && p.Size == p.Lanes*e.Size || e.Kind == kernel.Array && p.Lanes == 1)
 }
 
 func madeOf(t *kernel.Type, scalar kernel.Kind) bool {
@@ -152,9 +154,6 @@ func (k *Kernel) valueArg(op string, p *param, arg any, i int) []byte {
 	room, v := k.values[i], reflect.ValueOf(arg)
 	if isNumber {
 		bits, why, ok := convertNumber(v, scalar, size)
-		if !ok && p.Class == driver.Byte {
-			bits, why, ok = convertNumber(v, kernel.Uint8, size)
-		}
 		if !ok {
 			k.reject(op, p, arg, why)
 		}

@@ -22,13 +22,14 @@ type Device struct {
 	lost    atomic.Bool
 	stuck   bool // it did not answer Save
 
-	mu       sync.Mutex // held over every call of the driver
-	driver   driver.Device
-	busy     bool
-	launched []string // the names of kernels since the last wait
-	kernels  map[kernelKey]*Kernel
-	version  int64 // of the program, when kernels was filled
-	launch   driver.Launch
+	mu         sync.Mutex // held over every call of the driver
+	driver     driver.Device
+	busy       bool
+	unreported error    // by String, which cannot
+	launched   []string // the names of kernels since the last wait
+	kernels    map[kernelKey]*Kernel
+	version    int64 // of the program, when kernels was filled
+	launch     driver.Launch
 
 	blocks  []*block
 	used    int // bytes
@@ -67,8 +68,9 @@ func (d *Device) check(err error) error {
 }
 
 func (d *Device) sync() error {
-	if !d.busy {
-		return nil
+	if err := d.unreported; err != nil || !d.busy {
+		d.unreported = nil
+		return err
 	}
 	err := d.check(d.driver.Sync())
 	d.busy, d.launched = false, d.launched[:0]

@@ -28,6 +28,15 @@ func (a *Array) String() string {
 	case a.n == 0:
 		return a.Header() + "\n[]"
 	}
+	// fmt would print a panic and carry on, so a kernel's fault is left for the next wait.
+	d := a.device()
+	d.mu.Lock()
+	err := d.sync()
+	d.unreported = err
+	d.mu.Unlock()
+	if err != nil {
+		return a.Header() + ", after a kernel failed"
+	}
 	f := formatter{array: a}
 	f.dimension(0, 0)
 	var b strings.Builder

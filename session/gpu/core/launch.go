@@ -65,13 +65,20 @@ func launch(op string, k any, size [3]int, block *[3]int, args []any) {
 	if block != nil {
 		loaded.start(op, size, *block)
 	} else {
-		grid, block := cover(size, min(blockThreads, loaded.attributes.SafeThreads), d.info.Limits.Block)
+		block := loaded.attributes.Block
+		if block[0] == 0 {
+			block = blockFor(size, min(blockThreads, loaded.attributes.SafeThreads), d.info.Limits.Block)
+		}
+		var grid [3]int
+		for axis, n := range size {
+			grid[axis] = n/block[axis] + min(1, n%block[axis])
+		}
 		loaded.start(op, grid, block)
 	}
 }
 
-// cover returns whole blocks, as near to square as they can be, that hold at least n threads.
-func cover(n [3]int, threads int, limits [3]int) (grid, block [3]int) {
+// blockFor returns a block for a launch of n threads, as near to square as it can be.
+func blockFor(n [3]int, threads int, limits [3]int) (block [3]int) {
 	if n[1] == 1 && n[2] == 1 {
 		block = [3]int{max(1, min(n[0], threads, limits[0])), 1, 1}
 	} else {
@@ -85,11 +92,10 @@ func cover(n [3]int, threads int, limits [3]int) (grid, block [3]int) {
 			}
 		}
 	}
-	for axis := range grid {
+	for axis := range block {
 		block[axis] = max(1, min(block[axis], n[axis]))
-		grid[axis] = n[axis]/block[axis] + min(1, n[axis]%block[axis])
 	}
-	return grid, block
+	return block
 }
 
 // start launches k with the arguments that bind left in its device.
@@ -118,6 +124,9 @@ func (k *Kernel) checkLimits(l *driver.Launch) error {
 		} else if l.Grid[axis] > info.Limits.Grid[axis] {
 			return over("the grid's size in "+name, l.Grid[axis], info.Limits.Grid[axis])
 		}
+	}
+	if required := k.attributes.Block; required[0] != 0 && required != l.Block {
+		return fmt.Errorf("kernel %s requires a block of %v, not %v", k.name, required, l.Block)
 	}
 	if threads := l.Block[0] * l.Block[1] * l.Block[2]; threads > k.attributes.MaxThreads {
 		return over("the number of threads in a block", threads, k.attributes.MaxThreads)
