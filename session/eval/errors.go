@@ -111,7 +111,9 @@ const hidden = "·"
 
 var hiddenSuffix = regexp.MustCompile(hidden + `[a-z]\d+`)
 
-func plain(s string) string { return hiddenSuffix.ReplaceAllString(s, "") }
+func plain(s string) string {
+	return hiddenSuffix.ReplaceAllString(strings.ReplaceAll(s, " in argument to "+showName, ""), "")
+}
 
 const maxProblems = 50
 
@@ -143,6 +145,17 @@ func (e *Evaluator) Explain(err error) error {
 		return err
 	}
 	return e.panicError(&rt.Panic{Value: rt.Fatal{Err: err}})
+}
+
+// describePanic is panicError, run as a cell is, since the value's methods may be the user's.
+func (e *Evaluator) describePanic(ctx context.Context, p *rt.Panic) (err *Error) {
+	if _, fatal := p.Value.(rt.Fatal); !fatal {
+		if e.machine.Main(ctx, func(*rt.Frame) { err = e.panicError(p) }); err != nil {
+			return err
+		}
+		p.Value = fmt.Sprintf("a value of type %T, whose methods failed", p.Value)
+	}
+	return e.panicError(p)
 }
 
 func (e *Evaluator) panicError(p *rt.Panic) *Error {

@@ -7,6 +7,7 @@
 package eval
 
 import (
+	"context"
 	"go/token"
 	"go/types"
 	"log"
@@ -69,7 +70,7 @@ func New(options Options) *Evaluator {
 	}
 	e.library = bindings.NewLibrary(e.fset)
 	e.types = rtype.NewTable(e.library.Type)
-	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.panicError(p)) })
+	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.describePanic(context.Background(), p)) })
 	e.overrides = map[string]reflect.Value{"time.Sleep": reflect.ValueOf(e.machine.Sleep)}
 	e.overrides["(*sync.WaitGroup).Wait"] = reflect.ValueOf(func(wg *sync.WaitGroup) { e.machine.Await(wg.Wait, func() {}) })
 	e.overrides["(*sync.Mutex).Lock"] = reflect.ValueOf(func(mu *sync.Mutex) {

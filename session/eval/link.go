@@ -76,6 +76,28 @@ func isWrapper(fn *ssa.Function) bool { return fn.Syntax() == nil && fn.Blocks !
 // Type implements lower.Linker.
 func (u *unit) Type(t types.Type) reflect.Type { return u.view.Type(t) }
 
+// Types implements lower.Linker.
+func (u *unit) Types() *rtype.Table { return u.e.types }
+
+// Boxed implements lower.Linker.
+func (u *unit) Boxed(t reflect.Type) reflect.Type {
+	if len(u.changedMethods()) == 0 {
+		return t
+	}
+	return u.e.newUpgrader().edition(t)
+}
+
+// changedMethods lists the types whose methods have changed since u was checked.
+func (u *unit) changedMethods() []string {
+	var names []string
+	for _, name := range u.typeNames {
+		if u.e.scope.lookup(methodsOf(name)).serial > u.serials[methodsOf(name)] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Machine implements lower.Linker.
 func (u *unit) Machine() *rt.Machine { return u.e.machine }
 
@@ -153,7 +175,7 @@ func (u *unit) Literal(fn *ssa.Function) rt.Proc {
 type literal struct {
 	unit    *unit
 	fn      *ssa.Function
-	code    *rt.Code
+	code    atomic.Pointer[rt.Code]
 	validAt atomic.Int64 // the evaluator's version
 }
 
@@ -161,26 +183,33 @@ type literal struct {
 func (l *literal) Code() *rt.Code {
 	e := l.unit.e
 	if l.validAt.Load() == e.version.Load() {
-		return l.code
+		return l.code.Load()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	err := l.checkFresh()
-	if err == nil && l.code == nil {
-		l.code, err = l.unit.compile(l.fn)
+	code := l.code.Load()
+	if err == nil && (code == nil || len(l.unit.changedMethods()) > 0) {
+		code, err = l.unit.compile(l.fn)
 	}
 	if err != nil {
 		panic(rt.Fatal{Err: err})
 	}
+	l.code.Store(code)
 	l.validAt.Store(e.version.Load())
-	return l.code
+	return code
 }
 
-// checkFresh refuses a literal that was made with a variable or a constant that has been replaced.
+// checkFresh refuses a literal that was made with a variable, a constant or a promoted method that has been replaced.
 func (l *literal) checkFresh() error {
 	u := l.unit
 	if _, ok := l.fn.Syntax().(*ast.FuncLit); !ok {
 		return nil
+	}
+	for _, name := range u.changedMethods() {
+		if l.usesShadowed(name) {
+			return l.madeBefore(name)
+		}
 	}
 	names := u.usesIn(l.fn.Syntax())
 	for i := 0; i < len(names); i++ {
@@ -193,8 +222,28 @@ func (l *literal) checkFresh() error {
 			}
 		}
 		if stale {
-			return u.e.compileError([]problem{{l.fn.Syntax().Pos(), fmt.Sprintf("this function was made before %s changed: make it again", name)}})
+			return l.madeBefore(name)
 		}
 	}
 	return nil
+}
+
+func (l *literal) madeBefore(name string) error {
+	return l.unit.e.compileError([]problem{{l.fn.Syntax().Pos(), fmt.Sprintf("this function was made before %s changed: make it again", name)}})
+}
+
+// usesShadowed reports whether l selects something promoted, under a name that the type has since gained as a method.
+func (l *literal) usesShadowed(typeName string) bool {
+	u := l.unit
+	for n := range ast.Preorder(l.fn.Syntax()) {
+		selector, _ := n.(*ast.SelectorExpr)
+		if selection := u.info.Selections[selector]; selection != nil && len(selection.Index()) > 1 {
+			name := selector.Sel.Name
+			then, path, _ := types.LookupFieldOrMethod(u.pkg.Scope().Lookup(typeName).Type(), true, u.pkg, name)
+			if then == selection.Obj() && len(path) > 1 && u.e.scope.lookup(methodsOf(typeName)).methods[name] != nil {
+				return true
+			}
+		}
+	}
+	return false
 }

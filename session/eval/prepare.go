@@ -153,6 +153,14 @@ func (p *Program) declare() {
 	seen := map[string]bool{}
 	var inits, mains []*step
 	for _, d := range p.decls {
+		if d.is(token.TYPE) {
+			p.e.declare(p.env, d)
+		}
+	}
+	for _, d := range p.decls {
+		if receiver, method, ok := strings.Cut(d.name, "."); ok {
+			d.name = p.env.unalias(receiver) + "." + method
+		}
 		for _, id := range declaredNames(d.syntax) {
 			name := id.Name
 			if d.function() != nil {

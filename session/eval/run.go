@@ -78,7 +78,7 @@ func (p *Program) Run(ctx context.Context, command Command) error {
 		}
 	})
 	if failure != nil {
-		return e.panicError(failure)
+		return e.describePanic(ctx, failure)
 	}
 	return nil
 }
@@ -111,6 +111,9 @@ func (p *Program) body(root *rt.Frame, i int, more *bool) func() {
 func (p *Program) compileStep(i int) *rt.Code {
 	p.e.mu.Lock()
 	defer p.e.mu.Unlock()
+	for _, b := range p.steps[i].defines {
+		rt.CheckAllocation(1, p.unit.view.Type(b.variable.typ).Size()) // lowering makes its zero value
+	}
 	code, err := p.unit.compile(p.ssa.Func(stepName(i)))
 	if err != nil {
 		panic(rt.Fatal{Err: err})

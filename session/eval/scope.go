@@ -75,6 +75,19 @@ func (s *scope) lookup(name string) binding {
 	return binding{}
 }
 
+// unalias returns the name of the type that name, or what it points to, stands for.
+func (s *scope) unalias(name string) string {
+	for seen := map[string]bool{}; !seen[name]; {
+		seen[name] = true
+		if d := s.lookup(name).decl; d != nil && d.is(token.TYPE) {
+			if spec := d.syntax.(*ast.GenDecl).Specs[0].(*ast.TypeSpec); spec.Assign.IsValid() {
+				name = baseName(spec.Type)
+			}
+		}
+	}
+	return name
+}
+
 // declare adds d to s.
 func (e *Evaluator) declare(s *scope, d *decl) {
 	if receiver, method, ok := strings.Cut(d.name, "."); ok {
@@ -110,7 +123,7 @@ func (e *Evaluator) bind(name string, b binding) {
 	}
 	if old.serial != b.serial {
 		e.generation.Add(1)
-		if old.serial != 0 {
+		if old.serial != 0 || b.methods != nil {
 			e.version.Add(1)
 		}
 	}
@@ -135,9 +148,9 @@ func declaredNames(d ast.Decl) []*ast.Ident {
 	return slices.DeleteFunc(names, func(id *ast.Ident) bool { return id.Name == "_" })
 }
 
-// receiverName returns T for the receivers T, *T and *T[E].
-func receiverName(fn *ast.FuncDecl) string {
-	for n := range ast.Preorder(fn.Recv.List[0].Type) {
+// baseName returns T for T, *T and *T[E].
+func baseName(typ ast.Expr) string {
+	for n := range ast.Preorder(typ) {
 		if id, ok := n.(*ast.Ident); ok {
 			return id.Name
 		}
@@ -193,7 +206,7 @@ func (e *Evaluator) newDecl(syntax ast.Decl) *decl {
 		return d
 	}
 	if fn.Recv.NumFields() > 0 && d.name != "_" {
-		d.name = receiverName(fn) + "." + d.name
+		d.name = baseName(fn.Recv.List[0].Type) + "." + d.name
 	}
 	d.uses, d.bodyUses = mentions(&ast.FuncDecl{Recv: fn.Recv, Name: ast.NewIdent("_"), Type: fn.Type}), mentions(fn.Body)
 	return d

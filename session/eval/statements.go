@@ -263,51 +263,6 @@ func isPrint(u *unit, x ast.Expr) bool {
 	return ok && (strings.HasPrefix(fn.FullName(), "fmt.Print") || strings.HasPrefix(fn.FullName(), "fmt.Fprint"))
 }
 
-// mergeAtGotos joins the statements between a top-level label and the gotos that lead to it.
-func (p *Program) mergeAtGotos() {
-	first, last := map[string]int{}, map[string]int{}
-	for i, s := range p.steps {
-		for _, stmt := range s.stmts {
-			ast.Inspect(stmt, func(n ast.Node) bool {
-				var label *ast.Ident
-				if labeled, ok := n.(*ast.LabeledStmt); ok {
-					label = labeled.Label
-				} else if branch, ok := n.(*ast.BranchStmt); ok {
-					label = branch.Label
-				}
-				if label != nil {
-					if _, ok := first[label.Name]; !ok {
-						first[label.Name] = i
-					}
-					last[label.Name] = i
-				}
-				_, literal := n.(*ast.FuncLit)
-				return !literal
-			})
-		}
-	}
-	joined := map[int]bool{} // to the step before
-	for label := range first {
-		for i := first[label] + 1; i <= last[label]; i++ {
-			joined[i] = true
-		}
-	}
-	var steps []*step
-	for i, s := range p.steps {
-		if !joined[i] {
-			steps = append(steps, s)
-			continue
-		}
-		into := steps[len(steps)-1]
-		if s.item.Kind != cell.Statements || into.item.Kind != cell.Statements {
-			p.errorf(into.stmts[0].Pos(), "a goto across a magic or a shell command is not supported")
-		}
-		into.stmts, into.defines = append(into.stmts, s.stmts...), append(into.defines, s.defines...)
-		into.fails, into.merged = s.fails, true
-	}
-	p.steps = steps
-}
-
 func stepName(i int) string { return fmt.Sprint(hidden, "step", i) }
 
 // buildStatements makes each step a function, which returns true unless a return statement ended the cell.
@@ -342,5 +297,10 @@ func (p *Program) buildStatements() {
 	})
 	if p.problems = append(p.problems, p.unit.problems...); len(p.problems) == 0 {
 		p.ssa = p.unit.build()
+		for i, s := range p.steps {
+			if s.merged {
+				p.refuseSharedInLoop(s, p.ssa.Func(stepName(i)))
+			}
+		}
 	}
 }

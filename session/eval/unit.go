@@ -32,6 +32,7 @@ type unit struct {
 	included  map[*decl]bool
 	serials   map[string]int // every name that was looked up
 	variables map[string]*variable
+	typeNames []string       // of the session's types that are included
 	respelled []*types.Named // the user's types that were referred to by name
 	problems  []problem
 
@@ -173,6 +174,7 @@ func (u *unit) include(d *decl) {
 func (u *unit) needUses(d *decl) {
 	u.need(d.uses)
 	if d.is(token.TYPE) {
+		u.typeNames = append(u.typeNames, d.name)
 		u.need([]string{methodsOf(d.name)})
 	}
 }

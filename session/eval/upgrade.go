@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gpush/gpush/session/eval/rt"
@@ -24,12 +26,16 @@ type visit struct {
 	length  int
 }
 
+func (e *Evaluator) newUpgrader() *upgrader {
+	return &upgrader{e, map[reflect.Type]reflect.Type{}, map[visit]bool{}}
+}
+
 // upgradeValues gives the interface values that the session's variables reach the methods that decls add.
 func (e *Evaluator) upgradeValues(decls []*decl) {
 	if !slices.ContainsFunc(decls, func(d *decl) bool { return strings.Contains(d.name, ".") }) {
 		return
 	}
-	u := &upgrader{e, map[reflect.Type]reflect.Type{}, map[visit]bool{}}
+	u := e.newUpgrader()
 	for _, b := range e.scope.names {
 		if v := b.variable; v != nil {
 			u.walk(v.pointer(v.runtime))
@@ -63,6 +69,12 @@ func (u *upgrader) edition(t reflect.Type) reflect.Type {
 	return now
 }
 
+// isHolder reports whether t is a library's struct that keeps the user's values, and can be read without its lock.
+func isHolder(t reflect.Type) bool {
+	return t == reflect.TypeFor[sync.Map]() || t == reflect.TypeFor[atomic.Value]() || t.String() == "context.valueCtx" ||
+		strings.HasPrefix(t.PkgPath(), "container/") || reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
+}
+
 // inert reports whether a value of type t holds no interface that a cell put there.
 func (u *upgrader) inert(t reflect.Type) bool {
 	switch t.Kind() {
@@ -71,7 +83,7 @@ func (u *upgrader) inert(t reflect.Type) bool {
 	case reflect.Slice, reflect.Array:
 		return t.Elem().Kind() <= reflect.Complex128 || t.Elem().Kind() == reflect.String
 	case reflect.Struct:
-		return t.Name() != "" && u.e.types.Source(t) == nil
+		return t.Name() != "" && u.e.types.Source(t) == nil && !isHolder(t)
 	}
 	return t.Kind() != reflect.Pointer && t.Kind() != reflect.Map
 }
@@ -111,6 +123,15 @@ func (u *upgrader) walk(v reflect.Value) (changed bool) {
 			changed = u.walk(v.Index(i)) && v.Kind() == reflect.Array || changed
 		}
 	case reflect.Struct:
+		if m, ok := v.Addr().Interface().(*sync.Map); ok {
+			for old, value := range m.Range {
+				if entry := [2]any{old, value}; u.walk(reflect.ValueOf(&entry).Elem()) {
+					m.Delete(old)
+					m.Store(entry[0], entry[1])
+				}
+			}
+			return false
+		}
 		for _, f := range v.Fields() {
 			changed = u.walk(reflect.NewAt(f.Type(), unsafe.Pointer(f.UnsafeAddr())).Elem()) || changed
 		}

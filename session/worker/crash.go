@@ -13,7 +13,7 @@ import (
 // through filterCrash in the front end, and os.Stderr is another.
 
 // ownStderr keeps descriptor 2 open.
-var ownStderr os.File
+var ownStderr os.File //nolint:unused // the collector would close it
 
 // redirectStderr changes the file itself, since packages such as log already hold it.
 func redirectStderr() {

@@ -83,9 +83,14 @@ func numberConverter[T int64 | uint64 | float64](get func(reflect.Value) T, to r
 }
 
 func (l *lowerer) makeInterface(instr *ssa.MakeInterface) {
-	switch x := l.operand(instr.X); instr.X.(type) {
+	x, to := l.operand(instr.X), l.typeOf(instr.Type())
+	if now := l.link.Boxed(x.typ); now != x.typ && now.Implements(to) {
+		l.apply(instr, []operand{x}, func(args []reflect.Value) reflect.Value { return rtype.Reinterpret(args[0], now).Convert(to) })
+		return
+	}
+	switch instr.X.(type) {
 	case *ssa.Const, *ssa.Function: // boxed once, here
-		l.values[instr] = []operand{l.constant(x.fixed.Convert(l.typeOf(instr.Type())))}
+		l.values[instr] = []operand{l.constant(x.fixed.Convert(to))}
 	default:
 		l.emit("%s = %s", l.result(instr), x)
 	}
@@ -104,23 +109,26 @@ func (l *lowerer) changeInterface(v, x ssa.Value) {
 
 func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
 	x, want, commaOk := l.operand(instr.X), l.typeOf(instr.AssertedType), instr.CommaOk
-	toInterface, static := want.Kind() == reflect.Interface, x.typ
+	toInterface, static, table := want.Kind() == reflect.Interface, x.typ, l.link.Types()
 	if !commaOk && isMethodValueCheck(instr) {
 		l.check(fmt.Sprint(x, " == nil"), nil, func(*rt.Frame, []reflect.Value, []reflect.Value) { rt.NilDereference() })
 		return
 	}
 	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, in, out []reflect.Value) {
 		held := in[0].Elem()
-		ok := held.IsValid() && (held.Type() == want || toInterface && held.Type().Implements(want))
+		ok := held.IsValid() && (table.SameIdentity(held.Type(), want) || toInterface && held.Type().Implements(want))
 		if commaOk {
 			out[1].SetBool(ok)
 		} else if !ok {
 			rt.BadAssertion(static, in[0], want)
 		}
-		if ok {
-			out[0].Set(held)
-		} else {
+		switch {
+		case !ok:
 			out[0].SetZero()
+		case toInterface:
+			out[0].Set(held)
+		default:
+			rt.Set(out[0], held)
 		}
 	})
 }

@@ -61,7 +61,9 @@ func statementCuts(syntax ast.Node) []token.Pos {
 	var cuts []token.Pos
 	if syntax != nil {
 		ast.Inspect(syntax, func(n ast.Node) bool {
-			if _, ok := n.(ast.Stmt); ok {
+			switch n.(type) {
+			case *ast.BlockStmt: // that of a top-level statement has no true place
+			case ast.Stmt:
 				cuts = append(cuts, n.Pos(), n.End())
 			}
 			return true
@@ -84,42 +86,75 @@ func (l *lowerer) statementAt(pos token.Pos) int {
 // but in `return x, fill(&x)` the compiler reads x after the call, and programs
 // rely on that. So within a statement, loads wait until something needs them.
 func (l *lowerer) schedule(instrs []ssa.Instruction) []ssa.Instruction {
-	var order, waiting []ssa.Instruction
+	s := scheduler{lowerer: l, waiting: map[ssa.Instruction]bool{}, filling: map[ssa.Value][]ssa.Instruction{}}
 	statement := -1
-	var release func(instr ssa.Instruction)
-	release = func(instr ssa.Instruction) {
-		for _, input := range l.inputs(instr) {
-			if i := slices.Index(waiting, input); i >= 0 {
-				waiting = slices.Delete(waiting, i, i+1)
-				release(input)
-			}
-		}
-		order = append(order, instr)
-	}
 	for _, instr := range instrs {
-		at := l.statementAt(instr.Pos())
-		switch kind := effectOf(instr); {
+		at, kind, literal := l.statementAt(positionOf(instr)), effectOf(instr), l.literalFilledBy(instr)
+		if literal != nil {
+			kind = computes
+		}
+		switch within := at < 0 || at == statement; {
 		case l.folded[instr]:
-		case kind == computes && slices.ContainsFunc(l.inputs(instr), func(input ssa.Instruction) bool { return slices.Contains(waiting, input) }) && (at < 0 || at == statement):
-			waiting = append(waiting, instr)
-		case kind == computes && (at < 0 || at == statement), kind == calls && at >= 0 && at == statement:
-			release(instr)
-		case kind == loads && at >= 0:
-			if at != statement {
-				order, waiting, statement = append(order, waiting...), nil, at
+		case kind == computes && within && slices.ContainsFunc(s.inputs(instr), s.isWaiting):
+			if s.wait(instr); literal != nil {
+				s.filling[literal] = append(s.filling[literal], instr)
 			}
-			waiting = append(waiting, instr)
+		case kind == computes && within, kind == calls && within && at >= 0:
+			s.release(instr)
+		case kind == loads && at >= 0:
+			if !within {
+				s.flush()
+				statement = at
+			}
+			s.wait(instr)
 		default:
-			order, waiting = append(append(order, waiting...), instr), nil
+			s.flush()
+			s.order = append(s.order, instr)
 		}
 	}
-	return order
+	return s.order
 }
 
-func (l *lowerer) inputs(instr ssa.Instruction) []ssa.Instruction {
+type scheduler struct {
+	*lowerer
+	order, queue []ssa.Instruction
+	waiting      map[ssa.Instruction]bool        // those of queue that are not in order yet
+	filling      map[ssa.Value][]ssa.Instruction // the queued stores of each composite literal
+}
+
+func (s *scheduler) isWaiting(instr ssa.Instruction) bool { return s.waiting[instr] }
+
+func (s *scheduler) wait(instr ssa.Instruction) {
+	s.queue, s.waiting[instr] = append(s.queue, instr), true
+}
+
+func (s *scheduler) release(instr ssa.Instruction) {
+	delete(s.waiting, instr)
+	for _, input := range s.inputs(instr) {
+		if s.waiting[input] {
+			s.release(input)
+		}
+	}
+	s.order = append(s.order, instr)
+}
+
+func (s *scheduler) flush() {
+	for _, instr := range s.queue {
+		if s.waiting[instr] {
+			s.order = append(s.order, instr)
+			delete(s.waiting, instr)
+		}
+	}
+	if s.queue = nil; len(s.filling) > 0 {
+		s.filling = map[ssa.Value][]ssa.Instruction{}
+	}
+}
+
+// inputs lists what must come before instr.
+func (s *scheduler) inputs(instr ssa.Instruction) []ssa.Instruction {
 	var inputs []ssa.Instruction
 	for _, operand := range instr.Operands(nil) {
-		values, ok := l.packed[*operand]
+		values, ok := s.packed[*operand]
 		if !ok {
 			values = []ssa.Value{*operand}
 		}
@@ -127,9 +162,49 @@ func (l *lowerer) inputs(instr ssa.Instruction) []ssa.Instruction {
 			if input, ok := v.(ssa.Instruction); ok {
 				inputs = append(inputs, input)
 			}
+			if self, _ := instr.(ssa.Value); wholeOf(v) != wholeOf(self) && wholeOf(v) != s.literalFilledBy(instr) {
+				inputs = append(inputs, s.filling[wholeOf(v)]...)
+			}
 		}
 	}
 	return inputs
+}
+
+// wholeOf returns what address is a field or an element of, or else address itself.
+func wholeOf(address ssa.Value) ssa.Value {
+	switch part := address.(type) {
+	case *ssa.FieldAddr:
+		return wholeOf(part.X)
+	case *ssa.IndexAddr:
+		return wholeOf(part.X)
+	}
+	return address
+}
+
+func isLiteral(v ssa.Value) bool {
+	memory, ok := v.(*ssa.Alloc)
+	return ok && (memory.Comment == "complit" || memory.Comment == "slicelit")
+}
+
+// literalFilledBy returns the composite literal that instr sets an element of, or nil.
+func (l *lowerer) literalFilledBy(instr ssa.Instruction) ssa.Value {
+	if store, ok := instr.(*ssa.Store); ok {
+		if whole := wholeOf(store.Addr); isLiteral(whole) && whole != store.Addr && l.statementAt(whole.Pos()) == l.statementAt(store.Pos()) {
+			return whole
+		}
+	}
+	return nil
+}
+
+// positionOf gives the implicit *p of p.method() the position of that call.
+func positionOf(instr ssa.Instruction) token.Pos {
+	if load, ok := instr.(*ssa.UnOp); ok && !load.Pos().IsValid() && len(*load.Referrers()) == 1 {
+		_, ranged := load.X.(*ssa.IndexAddr)
+		if call, ok := (*load.Referrers())[0].(*ssa.Call); ok && !ranged && call.Call.Signature().Recv() != nil && !call.Call.IsInvoke() && call.Call.Args[0] == load {
+			return call.Pos()
+		}
+	}
+	return instr.Pos()
 }
 
 type effect int
@@ -157,6 +232,10 @@ func effectOf(instr ssa.Instruction) effect {
 	case *ssa.BinOp, *ssa.Convert, *ssa.ChangeType, *ssa.MakeInterface, *ssa.ChangeInterface,
 		*ssa.FieldAddr, *ssa.IndexAddr, *ssa.Field, *ssa.Index, *ssa.Extract, *ssa.MakeClosure, *ssa.Alloc:
 		return computes
+	case *ssa.Slice:
+		if isLiteral(instr.X) && instr.Low == nil && instr.High == nil {
+			return computes
+		}
 	case *ssa.Lookup:
 		return loads
 	case *ssa.Call:

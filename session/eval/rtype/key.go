@@ -75,7 +75,7 @@ func writeType(b *strings.Builder, t types.Type, user func(*types.Named) string)
 	case *types.Basic:
 		b.WriteString(types.Typ[t.Kind()].Name())
 	case *types.Named:
-		if IsUser(t.Obj()) {
+		if IsUser(t.Obj()) || IsLocal(t.Obj()) {
 			b.WriteString(user(t.Origin()))
 		} else if pkg := t.Obj().Pkg(); pkg != nil {
 			b.WriteString(pkg.Path() + "." + t.Obj().Name())

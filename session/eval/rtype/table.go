@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 )
 
@@ -26,6 +27,8 @@ type Table struct {
 	forged    map[string]reflect.Type
 	sources   map[reflect.Type]types.Type
 	instances map[*types.TypeName]instance
+
+	identities sync.Map // of each forged type
 }
 
 // An instance is the type arguments of the generic function around a local type.
@@ -41,6 +44,22 @@ func NewTable(compiled func(pkgPath, name string) reflect.Type) *Table {
 
 // Source returns the type from which a named type was made, or nil if it was not made here.
 func (t *Table) Source(r reflect.Type) types.Type { return t.sources[r] }
+
+// SameIdentity reports whether a and b are editions of one type. It is safe for concurrent use.
+func (t *Table) SameIdentity(a, b reflect.Type) bool {
+	if a == b || a.Kind() != b.Kind() {
+		return a == b
+	}
+	if a.Name() == "" && b.Name() == "" && (a.Kind() == reflect.Pointer || a.Kind() == reflect.Slice) {
+		return t.SameIdentity(a.Elem(), b.Elem())
+	}
+	if a.String() != b.String() {
+		return false
+	}
+	first, _ := t.identities.Load(a)
+	second, _ := t.identities.Load(b)
+	return first != nil && first == second
+}
 
 // A View converts the types from one run of the type checker.
 type View struct {
@@ -257,6 +276,7 @@ func (v *View) forge(t types.Type, spelling, pkgPath string) reflect.Type {
 	}
 	r := value.reflectType()
 	v.table.forged[key], v.table.sources[r] = r, t
+	v.table.identities.Store(r, v.Identity(t))
 
 	defined := false
 	defer func() {
