@@ -52,7 +52,7 @@ func (s *settings) startWorker(options worker.Options) (*worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Command, options.Device = []string{self, workerFlag}, s.device
+	options.Command, options.Device = append(strings.Fields(os.Getenv("GPUSH_WRAPPER")), self, workerFlag), s.device
 	return worker.Start(options)
 }
 
