@@ -154,7 +154,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatalf("%+v", want)
 	}
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
-	for _, text := range []string{strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, strings.TrimSpace(clean), utf16} {
+	for _, text := range []string{strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "\ufeff" + clean, strings.TrimSpace(clean), utf16} {
 		if got := run(t, "s.gpush", text, "gpush"); got != want {
 			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}

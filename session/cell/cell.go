@@ -76,10 +76,18 @@ func cutWord(s string) (word, rest string) {
 // isC reports whether a cell with this header holds C.
 func isC(name string) bool { return name == "cuda" || name == "opencl" }
 
+// withNewlines turns CRLF into LF. A lone CR means something in Go, so it ends lines only if nothing else does.
+func withNewlines(text string) string {
+	if !strings.Contains(text, "\n") {
+		return strings.ReplaceAll(text, "\r", "\n")
+	}
+	return strings.ReplaceAll(text, "\r\n", "\n")
+}
+
 // Split divides c at its %% lines, and leaves out blank cells.
 func (c Cell) Split() []Cell {
 	var cells []Cell
-	text, line := strings.ReplaceAll(c.Text, "\r\n", "\n"), c.Line
+	text, line := withNewlines(c.Text), c.Line
 	for source := []byte(text); text != ""; {
 		name, _, end := header(text)
 		if end == 0 || name != "" {

@@ -40,7 +40,7 @@ func FuzzSplit(f *testing.F) {
 	f.Add("x := 1\n%%\n\n%%cuda m\n'\n%%opencl\n%%\n%time f(\n  %%\n!ls\nfunc (")
 	f.Fuzz(func(t *testing.T, text string) {
 		Complete(text)
-		lines := strings.SplitAfter(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+		lines := strings.SplitAfter(withNewlines(text), "\n")
 		for _, c := range (Cell{Line: 1, Text: text}).Split() {
 			if !strings.HasPrefix(strings.Join(lines[c.Line-1:], ""), c.Text) {
 				t.Fatalf("%q is not at line %d", c.Text, c.Line)
