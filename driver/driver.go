@@ -90,7 +90,9 @@ type Launch struct {
 	Context     context.Context // ends a launch that runs on the host
 	Grid, Block [3]int
 	Args        []Arg
-	Shared      int // dynamic shared memory, in bytes
+	Shared      int    // dynamic shared memory, in bytes
+	Stream      Stream // nil for the device's own sequence
+	Replayed    bool   // it may run again after a Sync
 }
 
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.

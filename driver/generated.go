@@ -3,6 +3,7 @@ package driver
 import (
 	"bufio"
 	"fmt"
+	"math"
 	"os"
 	"unsafe"
 
@@ -19,6 +20,7 @@ type Generated struct {
 
 	status  Memory
 	kernels []*kernel.Kernel // by number: those launched since the last Collect
+	kept    int              // how many of them stay, for graphs
 	round   int
 	built   map[string]Function // by source
 }
@@ -29,7 +31,7 @@ type generatedFunction struct {
 	kernel  *kernel.Kernel
 	reports bool
 	number  uint32
-	round   int
+	round   int // for which number holds; forever if it is kept
 	flat    Launch
 	words   []int64
 }
@@ -102,8 +104,11 @@ func (f *generatedFunction) Launch(l *Launch) error {
 		args = append(args, word(arg.Bytes/size))
 	}
 	if f.reports {
-		if f.round != g.round {
+		if f.round < g.round {
 			f.number, f.round, g.kernels = uint32(len(g.kernels)), g.round, append(g.kernels, f.kernel)
+		}
+		if l.Replayed && l.Stream != nil {
+			f.round, g.kept = math.MaxInt, max(g.kept, int(f.number)+1)
 		}
 		args = append(args, Arg{Memory: g.status}, Arg{Value: unsafe.Slice((*byte)(unsafe.Pointer(&f.number)), 4)})
 	}
@@ -116,7 +121,7 @@ func (f *generatedFunction) Launch(l *Launch) error {
 // touched the status words, it prints their log and returns their fault.
 func (g *Generated) Collect(quiet bool) error {
 	kernels := g.kernels
-	g.kernels, g.round = g.kernels[:0], g.round+1
+	g.kernels, g.round = g.kernels[:g.kept], g.round+1
 	if quiet || len(kernels) == 0 {
 		return nil
 	}

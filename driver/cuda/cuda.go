@@ -89,7 +89,9 @@ type device struct {
 	lanes     []*lane // for staged copies
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
-	printing  bool           // a kernel in C has been launched since the last wait
+	pinned    []span
+	capturing bool // when waiting for the context is itself an error
+	printing  bool // a kernel in C has been launched since the last wait
 }
 
 // Open implements driver.Backend.
@@ -124,10 +126,10 @@ func (d *device) do(f func() error) error {
 	if err == nil {
 		err = f()
 	}
-	if err != nil {
+	if err != nil && !d.capturing {
 		return classify(err)
 	}
-	return nil
+	return err
 }
 
 // classify is called in the context that err came from.

@@ -60,6 +60,10 @@ func (f *function) Launch(l *driver.Launch) error {
 		}
 	}
 	f.device.printing = f.device.printing || f.prints
+	var on cu.Stream
+	if l.Stream != nil {
+		on = l.Stream.(*stream).handle
+	}
 	return f.device.do(func() error {
 		if l.Shared > f.sharedOpen { // past 48 KiB, a kernel must opt in
 			if err := cu.FuncSetAttribute(f.handle, cu.FuncAttributeMaxDynamicSharedSizeBytes, l.Shared); err != nil {
@@ -67,6 +71,6 @@ func (f *function) Launch(l *driver.Launch) error {
 			}
 			f.sharedOpen = l.Shared
 		}
-		return f.launcher.Launch(f.handle, l.Grid, l.Block, l.Shared, 0)
+		return f.launcher.Launch(f.handle, l.Grid, l.Block, l.Shared, on)
 	})
 }

@@ -26,7 +26,7 @@ func (m *memory) at(offset int) cu.DevicePtr { return cu.DevicePtr(m.Address() +
 
 func (m *memory) Write(offset int, src []byte) error {
 	return m.device.do(func() error {
-		if lanes := m.device.lanesFor(len(src)); lanes != nil {
+		if lanes := m.device.lanesFor(src); lanes != nil {
 			return m.device.staged(lanes, src, m.at(offset), (*lane).upload)
 		}
 		return cu.MemcpyHtoD(m.at(offset), src)
@@ -35,7 +35,7 @@ func (m *memory) Write(offset int, src []byte) error {
 
 func (m *memory) Read(offset int, dst []byte) error {
 	return m.device.do(func() error {
-		if lanes := m.device.lanesFor(len(dst)); lanes != nil {
+		if lanes := m.device.lanesFor(dst); lanes != nil {
 			return m.device.staged(lanes, dst, m.at(offset), (*lane).download)
 		}
 		return cu.MemcpyDtoH(dst, m.at(offset))

@@ -38,12 +38,12 @@ func (t *transfer) take() (host []byte, device cu.DevicePtr) {
 	return t.host[start:min(start+t.piece, len(t.host))], t.device + cu.DevicePtr(start)
 }
 
-// lanesFor returns the lanes to copy size bytes with, making them on first use. It returns nil if the driver should do the copy.
-func (d *device) lanesFor(size int) []*lane {
-	if size < minStaged {
+// lanesFor returns the lanes to copy host with, making them on first use. It returns nil if the driver should do the copy.
+func (d *device) lanesFor(host []byte) []*lane {
+	if len(host) < minStaged || d.Pinned(host) {
 		return nil
 	}
-	want := min(size/bytesPerLane, maxLanes, runtime.GOMAXPROCS(0))
+	want := min(len(host)/bytesPerLane, maxLanes, runtime.GOMAXPROCS(0))
 	for len(d.lanes) < want {
 		l, err := newLane()
 		if err != nil {
@@ -71,7 +71,7 @@ func newLane() (*lane, error) {
 }
 
 func (d *device) staged(lanes []*lane, host []byte, address cu.DevicePtr, run func(*lane, *transfer) error) error {
-	if err := cu.StreamSynchronize(0); err != nil {
+	if err := cu.CtxSynchronize(); err != nil {
 		return err
 	}
 	t := &transfer{host: host, device: address, piece: min(len(host)/len(lanes)/4&^(64<<10-1)+64<<10, chunkSize)}

@@ -38,6 +38,10 @@ var (
 	memAllocHost                 = bind("cuMemAllocHost_v2")
 	memcpyHtoD                   = bind("cuMemcpyHtoD_v2")
 	memcpyDtoH                   = bind("cuMemcpyDtoH_v2")
+	memHostRegister              = bind("cuMemHostRegister_v2")
+	memHostUnregister            = bind("cuMemHostUnregister")
+	memcpyHtoDAsync              = bind("cuMemcpyHtoDAsync_v2")
+	memcpyDtoHAsync              = bind("cuMemcpyDtoHAsync_v2")
 	memcpyAsync                  = bind("cuMemcpyAsync")
 	memsetD8Async                = bind("cuMemsetD8Async")
 	memGetAllocationGranularity  = bind("cuMemGetAllocationGranularity")
@@ -67,7 +71,7 @@ func MemAllocHost(size int) ([]byte, error) {
 	return unsafe.Slice((*byte)(dl.Pointer(address)), size), nil
 }
 
-// HostPtr returns the address of memory from MemAllocHost.
+// HostPtr returns the address of host memory.
 func HostPtr(pinned []byte) DevicePtr { return DevicePtr(unsafe.Pointer(unsafe.SliceData(pinned))) }
 
 // MemcpyHtoD is cuMemcpyHtoD.
@@ -78,6 +82,27 @@ func MemcpyHtoD(dst DevicePtr, src []byte) error {
 // MemcpyDtoH is cuMemcpyDtoH.
 func MemcpyDtoH(dst []byte, src DevicePtr) error {
 	return memcpyDtoH.call(uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(src), uintptr(len(dst)))
+}
+
+// MemHostRegisterPortable pins memory for every context.
+const MemHostRegisterPortable = 1
+
+// MemHostRegister is cuMemHostRegister.
+func MemHostRegister(host []byte, flags uint) error {
+	return memHostRegister.call(uintptr(unsafe.Pointer(unsafe.SliceData(host))), uintptr(len(host)), uintptr(flags))
+}
+
+// MemHostUnregister is cuMemHostUnregister.
+func MemHostUnregister(address uintptr) error { return memHostUnregister.call(address) }
+
+// MemcpyHtoDAsync is cuMemcpyHtoDAsync.
+func MemcpyHtoDAsync(dst DevicePtr, src []byte, s Stream) error {
+	return memcpyHtoDAsync.call(uintptr(dst), uintptr(unsafe.Pointer(unsafe.SliceData(src))), uintptr(len(src)), uintptr(s))
+}
+
+// MemcpyDtoHAsync is cuMemcpyDtoHAsync.
+func MemcpyDtoHAsync(dst []byte, src DevicePtr, s Stream) error {
+	return memcpyDtoHAsync.call(uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(src), uintptr(len(dst)), uintptr(s))
 }
 
 // MemcpyAsync is cuMemcpyAsync.

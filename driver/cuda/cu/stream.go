@@ -2,6 +2,7 @@ package cu
 
 // Flags of streams and events.
 const (
+	StreamDefault      = 0
 	StreamNonBlocking  = 1
 	EventDisableTiming = 2
 )
@@ -9,6 +10,9 @@ const (
 var (
 	streamCreate      = bind("cuStreamCreate")
 	streamSynchronize = bind("cuStreamSynchronize")
+	streamWaitEvent   = bind("cuStreamWaitEvent")
+	streamDestroy     = bind("cuStreamDestroy_v2")
+	eventDestroy      = bind("cuEventDestroy_v2")
 	eventCreate       = bind("cuEventCreate")
 	eventRecord       = bind("cuEventRecord")
 	eventSynchronize  = bind("cuEventSynchronize")
@@ -28,3 +32,14 @@ func EventRecord(e Event, s Stream) error { return eventRecord.call(uintptr(e), 
 
 // EventSynchronize is cuEventSynchronize.
 func EventSynchronize(e Event) error { return eventSynchronize.call(uintptr(e)) }
+
+// StreamWaitEvent is cuStreamWaitEvent.
+func StreamWaitEvent(s Stream, e Event, flags uint) error {
+	return streamWaitEvent.call(uintptr(s), uintptr(e), uintptr(flags))
+}
+
+// StreamDestroy is cuStreamDestroy.
+func StreamDestroy(s Stream) error { return streamDestroy.call(uintptr(s)) }
+
+// EventDestroy is cuEventDestroy.
+func EventDestroy(e Event) error { return eventDestroy.call(uintptr(e)) }

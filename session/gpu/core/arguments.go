@@ -41,7 +41,7 @@ func (k *Kernel) checkCount(op string, n int) {
 // bind checks args against k's parameters, and leaves them in the device's launch. It allocates nothing.
 func (k *Kernel) bind(op string, r *request, args []any) {
 	l := &k.device.launch
-	l.Args, l.Shared = l.Args[:0], 0
+	l.Args, l.Shared, l.Stream = l.Args[:0], 0, nil
 	if last := len(args) - 1; last >= 0 && k.ir == nil && k.device.info.Backend == "cuda" {
 		if shared, ok := args[last].(SharedMemory); ok {
 			l.Shared, args = shared.n*shared.elem.Size, args[:last]
@@ -111,6 +111,9 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 		k.reject(op, p, arg, " that was freed")
 	case p.Lanes > 1 && p.Lanes != 3 && a.start()%min(p.Size, 16) != 0:
 		k.reject(op, p, arg, fmt.Sprintf(" that does not start at a multiple of %d bytes", min(p.Size, 16)))
+	}
+	if g := recording(); g != nil {
+		g.buffers[a.allocation] = true
 	}
 	return driver.Arg{Memory: a.allocation.memory, Offset: a.start(), Bytes: a.Bytes()}
 }

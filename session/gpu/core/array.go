@@ -93,6 +93,7 @@ func (d *Device) newArray(op string, elem *element, shape ...int) *Array {
 
 // create makes an array on the current device, and has init fill it.
 func create(op string, t reflect.Type, shape []int, init func(*Array)) *Array {
+	refuseRecording(op)
 	elem, d := elementOf(op, t), current(op)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -143,11 +144,13 @@ func Upload(t reflect.Type, data unsafe.Pointer, n int) *Array {
 }
 
 func (a *Array) write(op string, data unsafe.Pointer) {
+	refuseRecording(op)
 	must(op, a.device().check(a.allocation.memory.Write(a.start(), unsafe.Slice((*byte)(data), a.Bytes()))))
 }
 
 // read waits first, so that it never returns what a failed kernel left.
 func (a *Array) read(op string, data unsafe.Pointer) {
+	refuseRecording(op)
 	must(op, a.device().sync())
 	must(op, a.device().check(a.allocation.memory.Read(a.start(), unsafe.Slice((*byte)(data), a.Bytes()))))
 }

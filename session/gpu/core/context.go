@@ -64,6 +64,10 @@ type Program interface {
 	Builtin(name string) *kernel.Func
 	// Compile compiles spec, whose calls it resolves.
 	Compile(spec kernel.Spec) (*kernel.Kernel, error)
+	// Watch returns a function that names a declaration which these reach and which has changed since, or "".
+	Watch(functions []reflect.Value) (changed func() string)
+	// Variable returns the session's variable of that name, or an invalid value.
+	Variable(name string) reflect.Value
 	// Captured returns the variable that the closure fn knows as v.
 	Captured(fn reflect.Value, v kernel.Capture) reflect.Value
 }
@@ -137,7 +141,7 @@ func (c *Context) open(info driver.Info) (*Device, error) {
 		if durable, ok := opened.(driver.Durable); ok && c.options.Keeper != nil {
 			durable.SetKeeper(c.options.Keeper)
 		}
-		c.devices[info.Name()] = &Device{context: c, info: info, driver: opened, kernels: map[kernelKey]*Kernel{}}
+		c.devices[info.Name()] = &Device{context: c, info: info, driver: opened, kernels: map[kernelKey]*Kernel{}, streams: map[*Stream]bool{}}
 	}
 	return c.devices[info.Name()], nil
 }

@@ -27,7 +27,9 @@ func (a *Array) overlaps(b *Array) bool {
 
 // copyFrom copies within one device, whose lock is held.
 func (a *Array) copyFrom(op string, src *Array) {
-	if a.n > 0 {
+	if g := recording(); g != nil && a.n > 0 {
+		g.addCopy(op, a, src)
+	} else if a.n > 0 {
 		a.device().busy = true
 		must(op, a.device().check(a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())))
 	}
@@ -41,6 +43,7 @@ func (a *Array) clone(op string) *Array {
 
 // Clone is Buffer.Clone.
 func (a *Array) Clone() *Array {
+	refuseRecording("Clone")
 	defer a.lock("Clone").Unlock()
 	return a.clone("Clone")
 }
@@ -56,7 +59,9 @@ func (a *Array) apart(op string, src *Array) (safe *Array, release func()) {
 	if !a.overlaps(src) || a.start() == src.start() && a.Bytes() == src.Bytes() {
 		return src, func() {}
 	}
-	safe = src.clone(op)
+	if safe = src.clone(op); recording() != nil {
+		return safe, func() {} // the graph keeps it
+	}
 	return safe, func() { must(op, safe.allocation.free()) }
 }
 
@@ -71,10 +76,15 @@ func Copy(dst, src *Array) {
 		return
 	}
 	defer dst.lock(op).Unlock()
-	safe, release := dst.apart(op, src)
+	dst.assign(op, src)
+}
+
+// assign is copyFrom for arrays that may overlap.
+func (a *Array) assign(op string, src *Array) {
+	safe, release := a.apart(op, src)
 	defer release()
-	if !dst.overlaps(safe) {
-		dst.copyFrom(op, safe)
+	if !a.overlaps(safe) {
+		a.copyFrom(op, safe)
 	}
 }
 
@@ -91,6 +101,7 @@ func copyThroughHost(op string, dst, src *Array) {
 // To is Buffer.To.
 func (a *Array) To(device string) *Array {
 	a.exists("To")
+	refuseRecording("To")
 	d, err := a.device().context.Open(device)
 	must("To", err)
 	dst := func() *Array {

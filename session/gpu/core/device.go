@@ -30,6 +30,7 @@ type Device struct {
 	kernels    map[kernelKey]*Kernel
 	version    int64 // of the program, when kernels was filled
 	launch     driver.Launch
+	streams    map[*Stream]bool // that have been given work since they were waited for
 
 	blocks  []*block
 	used    int // bytes
@@ -74,7 +75,17 @@ func (d *Device) sync() error {
 	}
 	err := d.check(d.driver.Sync())
 	d.busy, d.launched = false, d.launched[:0]
+	for s := range d.streams {
+		clear(s.hosts)
+		delete(d.streams, s)
+	}
 	return err
+}
+
+func (d *Device) noteLaunch(k *Kernel) {
+	if d.busy = true; len(d.launched) < 8 && !slices.Contains(d.launched, k.name) {
+		d.launched = append(d.launched, k.name)
+	}
 }
 
 // Go's collector knows nothing of device memory, so one is started whenever

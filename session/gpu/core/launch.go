@@ -33,24 +33,28 @@ func extent(op, what string, size any) [3]int {
 
 // Run is gpu.Run.
 func Run(k, n any, args []any) {
-	launch("gpu.Run", k, extent("gpu.Run", "number of threads", n), nil, args)
+	launch("gpu.Run", nil, k, extent("gpu.Run", "number of threads", n), nil, args)
 }
 
 // Launch is gpu.Launch.
 func Launch(k, grid, block any, args []any) {
 	size := extent("gpu.Launch", "block", block)
-	launch("gpu.Launch", k, extent("gpu.Launch", "grid", grid), &size, args)
+	launch("gpu.Launch", nil, k, extent("gpu.Launch", "grid", grid), &size, args)
 }
 
-// launch runs k over a grid of blocks, or if block is nil, over that many threads.
-func launch(op string, k any, size [3]int, block *[3]int, args []any) {
+// launch runs k over a grid of blocks, or if block is nil, over that many threads. on may be nil.
+func launch(op string, on *Stream, k any, size [3]int, block *[3]int, args []any) {
 	var r request
 	var d *Device
 	loaded, _ := k.(*Kernel)
 	fn := reflect.ValueOf(k)
 	switch {
 	case loaded != nil:
-		d = loaded.device
+		if d = loaded.device; on != nil && on.device != d {
+			fail(op, "kernel %s is on %s and the stream on %s", loaded.name, d.info.Name(), on.device.info.Name())
+		}
+	case fn.Kind() == reflect.Func && on != nil:
+		d = on.device
 	case fn.Kind() == reflect.Func:
 		d = current(op)
 	default:
@@ -61,9 +65,11 @@ func launch(op string, k any, size [3]int, block *[3]int, args []any) {
 	if loaded == nil {
 		loaded = d.goKernel(op, &r, fn, args)
 	}
-	loaded.bind(op, &r, args)
+	if loaded.bind(op, &r, args); on != nil {
+		d.launch.Stream = on.use(op)
+	}
 	if block != nil {
-		loaded.start(op, size, *block)
+		loaded.start(op, &r, size, *block)
 	} else {
 		block := loaded.attributes.Block
 		if block[0] == 0 {
@@ -73,7 +79,7 @@ func launch(op string, k any, size [3]int, block *[3]int, args []any) {
 		for axis, n := range size {
 			grid[axis] = n/block[axis] + min(1, n%block[axis])
 		}
-		loaded.start(op, grid, block)
+		loaded.start(op, &r, grid, block)
 	}
 }
 
@@ -99,7 +105,7 @@ func blockFor(n [3]int, threads int, limits [3]int) (block [3]int) {
 }
 
 // start launches k with the arguments that bind left in its device.
-func (k *Kernel) start(op string, grid, block [3]int) {
+func (k *Kernel) start(op string, r *request, grid, block [3]int) {
 	d := k.device
 	if slices.Contains(grid[:], 0) || slices.Contains(block[:], 0) {
 		return
@@ -107,9 +113,11 @@ func (k *Kernel) start(op string, grid, block [3]int) {
 	l := &d.launch
 	l.Grid, l.Block, l.Context = grid, block, *d.context.cell.Load()
 	must(op, k.checkLimits(l))
-	if d.busy = true; len(d.launched) < 8 && !slices.Contains(d.launched, k.name) {
-		d.launched = append(d.launched, k.name)
+	if g := recording(); g != nil {
+		g.addLaunch(op, k, r)
+		return
 	}
+	d.noteLaunch(k)
 	must(op, d.check(k.function.Launch(l)))
 }
 

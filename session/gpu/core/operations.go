@@ -55,7 +55,7 @@ func (a *Array) builtin(op, name string, blocks, sources int, args ...any) {
 		d.load(op, &r, k, spec, functions)
 	}
 	k.bind(op, &r, args)
-	k.start(op, [3]int{blocks, 1, 1}, [3]int{blockThreads, 1, 1})
+	k.start(op, &r, [3]int{blocks, 1, 1}, [3]int{blockThreads, 1, 1})
 }
 
 func pieces(n, size int) int { return (n + size - 1) / size }
@@ -131,6 +131,7 @@ func Map(target Holder, f any, srcs []Holder) {
 // is left, and copies that to result. The order is fixed, so it is the same on
 // every run and every device. It reports false if there are no elements.
 func (a *Array) Reduce(op, name string, result unsafe.Pointer, args ...any) bool {
+	refuseRecording(op)
 	defer a.lock(op).Unlock()
 	if a.n == 0 {
 		return false

@@ -1,0 +1,145 @@
+package cuda
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/cuda/cu"
+)
+
+type stream struct {
+	device *device
+	handle cu.Stream
+}
+
+// NewStream makes a blocking stream, which CUDA orders against the default one in both directions.
+func (d *device) NewStream() (driver.Stream, error) { return d.newStream(cu.StreamDefault) }
+
+func (d *device) newStream(flags uint) (*stream, error) {
+	s := &stream{device: d}
+	return s, d.do(func() (err error) {
+		s.handle, err = cu.StreamCreate(flags)
+		return err
+	})
+}
+
+func (s *stream) Copy(dst driver.Memory, offset int, src driver.Memory, srcOffset, size int) error {
+	return s.device.do(func() error {
+		return cu.MemcpyAsync(dst.(*memory).at(offset), src.(*memory).at(srcOffset), size, s.handle)
+	})
+}
+
+func (s *stream) Write(dst driver.Memory, offset int, src []byte) error {
+	return s.device.do(func() error { return cu.MemcpyHtoDAsync(dst.(*memory).at(offset), src, s.handle) })
+}
+
+func (s *stream) Read(src driver.Memory, offset int, dst []byte) error {
+	return s.device.do(func() error { return cu.MemcpyDtoHAsync(dst, src.(*memory).at(offset), s.handle) })
+}
+
+func (s *stream) Record() (driver.Event, error) {
+	e := &event{device: s.device}
+	return e, s.device.do(func() (err error) {
+		if e.handle, err = cu.EventCreate(cu.EventDisableTiming); err != nil {
+			return err
+		}
+		return cu.EventRecord(e.handle, s.handle)
+	})
+}
+
+func (s *stream) Wait(e driver.Event) error {
+	return s.device.do(func() error { return cu.StreamWaitEvent(s.handle, e.(*event).handle, 0) })
+}
+
+func (s *stream) Sync() error {
+	return s.device.await(func() error { return cu.StreamSynchronize(s.handle) })
+}
+
+func (s *stream) Release() error {
+	return s.device.do(func() error { return cu.StreamDestroy(s.handle) })
+}
+
+// await waits for a part of the work. What kernels have reported can be read only once all of it is done.
+func (d *device) await(wait func() error) error {
+	if err := d.do(wait); err != nil || !d.printing && d.notified.Load() == 0 {
+		return err
+	}
+	return d.Sync()
+}
+
+type event struct {
+	device *device
+	handle cu.Event
+}
+
+func (e *event) Sync() error {
+	return e.device.await(func() error { return cu.EventSynchronize(e.handle) })
+}
+
+func (e *event) Release() error {
+	return e.device.do(func() error { return cu.EventDestroy(e.handle) })
+}
+
+type graph struct {
+	device *device
+	handle cu.GraphExec
+	prints bool
+}
+
+func (d *device) Capture(work func(driver.Stream) error) (driver.Graph, error) {
+	s, err := d.newStream(cu.StreamNonBlocking)
+	if err != nil {
+		return nil, err
+	}
+	g := &graph{device: d}
+	err = d.do(func() error {
+		if err := cu.StreamBeginCapture(s.handle, cu.StreamCaptureModeRelaxed); err != nil {
+			return err
+		}
+		d.capturing = true
+		failure := work(s)
+		d.capturing, g.prints = false, d.printing
+		captured, err := cu.StreamEndCapture(s.handle)
+		if err != nil {
+			return errors.Join(failure, err)
+		} else if failure == nil {
+			g.handle, failure = cu.GraphInstantiate(captured, 0)
+		}
+		return errors.Join(failure, cu.GraphDestroy(captured))
+	})
+	return g, errors.Join(err, s.Release())
+}
+
+func (g *graph) Launch() error {
+	g.device.printing = g.device.printing || g.prints
+	return g.device.do(func() error { return cu.GraphLaunch(g.handle, 0) })
+}
+
+func (g *graph) Release() error {
+	return g.device.do(func() error { return cu.GraphExecDestroy(g.handle) })
+}
+
+// A span is pinned memory. It holds no pointer, so that the collector can find that memory unused.
+type span struct{ start, end cu.DevicePtr }
+
+func spanOf(host []byte) span {
+	return span{cu.HostPtr(host), cu.HostPtr(host) + cu.DevicePtr(len(host))}
+}
+
+func (d *device) Pin(host []byte) (unpin func() error, err error) {
+	if err := d.do(func() error { return cu.MemHostRegister(host, cu.MemHostRegisterPortable) }); err != nil {
+		return nil, err
+	}
+	pinned := spanOf(host)
+	d.pinned = append(d.pinned, pinned)
+	return func() error {
+		d.pinned = slices.DeleteFunc(d.pinned, func(other span) bool { return other == pinned })
+		return d.do(func() error { return cu.MemHostUnregister(uintptr(pinned.start)) })
+	}, nil
+}
+
+func (d *device) Pinned(host []byte) bool {
+	part := spanOf(host)
+	return slices.ContainsFunc(d.pinned, func(whole span) bool { return whole.start <= part.start && part.end <= whole.end })
+}
