@@ -35,6 +35,7 @@ type Device struct {
 	blocks  []*block
 	used    int // bytes
 	growth  int // since the last collection
+	handles int // how many streams and graphs have been made
 	scratch *allocation
 }
 

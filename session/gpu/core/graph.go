@@ -63,6 +63,7 @@ func Record(work func()) *Graph {
 		must(op, d.check(err))
 		g.native = native
 		releaseAfter(g, d, native.Release)
+		d.noteHandle()
 	}
 	return g
 }

@@ -35,6 +35,7 @@ func NewStream() *Stream {
 		must(op, s.device.check(err))
 		s.queue = queue
 		releaseAfter(s, s.device, queue.Release)
+		s.device.noteHandle()
 	}
 	return s
 }
@@ -42,6 +43,13 @@ func NewStream() *Stream {
 // releaseAfter calls release once owner cannot be reached.
 func releaseAfter[T any](owner *T, d *Device, release func() error) {
 	runtime.AddCleanup(owner, func(d *Device) { go d.release(release) }, d)
+}
+
+// noteHandle starts a collection now and then, since streams and graphs are far larger in the driver than in Go.
+func (d *Device) noteHandle() {
+	if d.handles++; d.handles%1024 == 0 {
+		runtime.GC()
+	}
 }
 
 func (d *Device) release(release func() error) {
