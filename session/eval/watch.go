@@ -2,10 +2,13 @@ package eval
 
 import (
 	"go/ast"
+	"go/types"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 // Watch implements core.Program.
@@ -14,18 +17,7 @@ func (e *Evaluator) Watch(functions []reflect.Value) (changed func() string) {
 	defer e.mu.Unlock()
 	var names []string
 	for _, fn := range functions {
-		switch id := e.Identify(fn).(type) {
-		case *slot:
-			if id.user {
-				names = append(names, id.name)
-			}
-		case *literal:
-			if _, ok := id.fn.Syntax().(*ast.FuncLit); ok {
-				names = append(names, id.unit.usesIn(id.fn.Syntax())...)
-			} else { // a method expression
-				names = append(names, id.unit.typeNames...)
-			}
-		}
+		names = append(names, e.rootsOf(fn)...)
 	}
 	reached := map[string]*decl{}
 	for i := 0; i < len(names); i++ {
@@ -47,6 +39,36 @@ func (e *Evaluator) Watch(functions []reflect.Value) (changed func() string) {
 		}
 		return ""
 	}
+}
+
+// rootsOf lists the names that a function value uses, and the types whose methods it could call without naming them.
+func (e *Evaluator) rootsOf(fn reflect.Value) (names []string) {
+	var used []types.Type
+	switch id := e.Identify(fn).(type) {
+	case *slot:
+		if used = id.typeArgs; id.user {
+			names = append(names, id.name)
+		}
+	case *literal:
+		used = append(slices.Clone(id.fn.TypeArgs()), id.fn.Signature)
+		if syntax, ok := id.fn.Syntax().(*ast.FuncLit); ok {
+			names = id.unit.usesIn(syntax)
+			for n := range ast.Preorder(syntax) {
+				if x, ok := n.(ast.Expr); ok {
+					used = append(used, id.unit.info.TypeOf(x))
+				}
+			}
+		}
+	}
+	for _, t := range used {
+		containsNamed(t, func(n *types.Named) bool {
+			if rtype.IsUser(n.Obj()) && !rtype.IsLocal(n.Obj()) {
+				names = append(names, n.Obj().Name())
+			}
+			return false
+		})
+	}
+	return names
 }
 
 // declarationOf returns the declaration of a name such as f or T.M, or nil.
