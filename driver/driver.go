@@ -92,7 +92,7 @@ type Launch struct {
 	Args        []Arg
 	Shared      int    // dynamic shared memory, in bytes
 	Stream      Stream // nil for the device's own sequence
-	Replayed    bool   // it may run again after a Sync
+	Captured    bool   // into a Graph, so it may run again after a Sync
 }
 
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.

@@ -107,7 +107,7 @@ func (f *generatedFunction) Launch(l *Launch) error {
 		if f.round < g.round {
 			f.number, f.round, g.kernels = uint32(len(g.kernels)), g.round, append(g.kernels, f.kernel)
 		}
-		if l.Replayed && l.Stream != nil {
+		if l.Captured {
 			f.round, g.kept = math.MaxInt, max(g.kept, int(f.number)+1)
 		}
 		args = append(args, Arg{Memory: g.status}, Arg{Value: unsafe.Slice((*byte)(unsafe.Pointer(&f.number)), 4)})

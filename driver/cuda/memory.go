@@ -43,7 +43,7 @@ func (m *memory) Read(offset int, dst []byte) error {
 }
 
 func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error {
-	return m.device.do(func() error { return cu.MemcpyAsync(m.at(offset), src.(*memory).at(srcOffset), size, 0) })
+	return (&stream{device: m.device}).Copy(m, offset, src, srcOffset, size) // the default stream
 }
 
 func (m *memory) Zero() error {

@@ -130,7 +130,6 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 			return nil, nil, fmt.Errorf("kernel %s: a parameter of type %s is not supported", name, p.C)
 		}
 		if p.Class == driver.Opaque && p.Size == 0 && err == nil {
-
 			p, err = m.resolve(p)
 		}
 		if p.Lanes == 3 {

@@ -63,7 +63,7 @@ func (b *Block) Location() (driver.Location, bool) {
 	return driver.Location{Slab: b.slab.id, SlabSize: b.slab.Size, Offset: b.offset, Size: b.size}, b.slab.id != 0
 }
 
-// A Pool allocates from a Source. It reuses memory at once, so the device must do its work in order.
+// A Pool allocates from a Source. It reuses memory at once, so the first write to a block must wait for all earlier work.
 type Pool struct {
 	source Source
 	keeper driver.Keeper

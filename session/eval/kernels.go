@@ -83,7 +83,7 @@ func (e *Evaluator) resolver(env *scope) kernel.Resolver {
 		}
 		d := env.lookup(fn.Name()).decl
 		if recv := fn.Signature().Recv(); recv != nil {
-			d = env.lookup(methodsOf(receiverBase(recv.Type()).Obj().Name())).methods[fn.Name()]
+			d = env.method(receiverBase(recv.Type()).Obj().Name(), fn.Name())
 		}
 		if d == nil || d.function() == nil {
 			return nil, fmt.Errorf("%s is no longer a function", fn.Name())

@@ -240,7 +240,7 @@ func (l *literal) usesShadowed(typeName string) bool {
 		if selection := u.info.Selections[selector]; selection != nil && len(selection.Index()) > 1 {
 			name := selector.Sel.Name
 			then, path, _ := types.LookupFieldOrMethod(u.pkg.Scope().Lookup(typeName).Type(), true, u.pkg, name)
-			if then == selection.Obj() && len(path) > 1 && u.e.scope.lookup(methodsOf(typeName)).methods[name] != nil {
+			if then == selection.Obj() && len(path) > 1 && u.e.scope.method(typeName, name) != nil {
 				return true
 			}
 		}

@@ -75,6 +75,11 @@ func (s *scope) lookup(name string) binding {
 	return binding{}
 }
 
+// method returns the declaration of a type's method, or nil.
+func (s *scope) method(typeName, name string) *decl {
+	return s.lookup(methodsOf(typeName)).methods[name]
+}
+
 // unalias returns the name of the type that name, or what it points to, stands for.
 func (s *scope) unalias(name string) string {
 	for seen := map[string]bool{}; !seen[name]; {

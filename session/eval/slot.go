@@ -176,7 +176,7 @@ func (s *slot) declaration() *decl {
 			return d
 		}
 	} else if base := receiverBase(s.recv); base != nil && !rtype.IsLocal(base.Obj()) {
-		return s.e.scope.lookup(methodsOf(base.Obj().Name())).methods[s.name]
+		return s.e.scope.method(base.Obj().Name(), s.name)
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (e *Evaluator) rootsOf(fn reflect.Value) (names []string) {
 // declarationOf returns the declaration of a name such as f or T.M, or nil.
 func (e *Evaluator) declarationOf(name string) *decl {
 	if receiver, method, ok := strings.Cut(name, "."); ok {
-		return e.scope.lookup(methodsOf(receiver)).methods[method]
+		return e.scope.method(receiver, method)
 	}
 	return e.scope.lookup(name).decl
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/rt"
 )
 
 // findings are what some variables reach.
@@ -99,7 +101,7 @@ func (g *gatherer) value(v reflect.Value) (err error) {
 	case reflect.Slice:
 		return g.region(region{v.UnsafePointer(), t.Elem(), v.Cap()})
 	case reflect.Interface:
-		return cmp.Or(g.name(v.Elem().Type()), g.value(addressable(v.Elem())))
+		return cmp.Or(g.name(v.Elem().Type()), g.value(rt.Copy(v.Elem())))
 	case reflect.Map:
 		return g.entries(v)
 	case reflect.Array:
@@ -121,7 +123,7 @@ func (g *gatherer) entries(m reflect.Value) error {
 		g.found.maps[id] = m
 		g.work = append(g.work, func() (err error) {
 			for entries := m.MapRange(); err == nil && entries.Next(); {
-				err = cmp.Or(g.value(addressable(entries.Key())), g.value(addressable(entries.Value())))
+				err = cmp.Or(g.value(rt.Copy(entries.Key())), g.value(rt.Copy(entries.Value())))
 			}
 			return err
 		})

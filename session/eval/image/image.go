@@ -77,12 +77,6 @@ func field(v reflect.Value, i int) reflect.Value {
 	return reflect.NewAt(v.Type().Field(i).Type, unsafe.Pointer(v.Field(i).UnsafeAddr())).Elem()
 }
 
-func addressable(v reflect.Value) reflect.Value {
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	return copied
-}
-
 // A region is count values of one type in a row.
 type region struct {
 	start unsafe.Pointer

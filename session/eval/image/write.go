@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/rt"
 )
 
 // An image is: the types' names; each region's type and count; each map's type;
@@ -59,8 +61,8 @@ func Write(out io.Writer, host Host, variables []Variable) (skipped []string, er
 	for _, m := range maps {
 		w.number(m.Len())
 		for key, value := range m.Seq2() {
-			w.value(addressable(key))
-			w.value(addressable(value))
+			w.value(rt.Copy(key))
+			w.value(rt.Copy(value))
 		}
 	}
 	return skipped, w.out.Flush()
@@ -139,7 +141,7 @@ func (w *writer) value(v reflect.Value) {
 		w.number(w.mapIDs[v.UnsafePointer()])
 	default:
 		w.number(w.types[v.Elem().Type()])
-		w.value(addressable(v.Elem()))
+		w.value(rt.Copy(v.Elem()))
 	}
 }
 

@@ -87,12 +87,12 @@ func (g *Graph) add(op string, d *Device, step func(on driver.Stream) error) {
 func (g *Graph) addLaunch(op string, k *Kernel, r *request) {
 	d := k.device
 	l := d.launch
-	l.Args, l.Replayed = slices.Clone(l.Args), true
+	l.Args = slices.Clone(l.Args)
 	for i := range l.Args {
 		l.Args[i].Value = slices.Clone(l.Args[i].Value)
 	}
 	g.add(op, d, func(on driver.Stream) error {
-		l.Stream, l.Context = on, *d.context.cell.Load()
+		l.Stream, l.Captured, l.Context = on, on != nil, *d.context.cell.Load()
 		return k.function.Launch(&l)
 	})
 	if g.kernels[k] == nil {
@@ -104,7 +104,7 @@ func (g *Graph) addLaunch(op string, k *Kernel, r *request) {
 func (k *Kernel) watch(r *request) func() string {
 	program, version := k.device.context.program, int64(0)
 	if k.ir != nil {
-		changed := program.Watch(slices.Clone(r.functions[:r.n]))
+		changed := program.Watch(slices.Clone(r.functions[:r.n])) // a copy, or every launch's request would be on the heap
 		return func() string {
 			if now := program.Version(); now != version {
 				if name := changed(); name != "" {
