@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 )
 
 // Interface is a session as a front end sees it. Cells are run one at a time.
@@ -23,8 +24,8 @@ type Event struct {
 	Value  Bundle
 }
 
-// A Bundle is a value in several MIME types. It always has text/plain.
-type Bundle map[string]string
+// A Bundle is a value in several MIME types.
+type Bundle = display.Bundle
 
 // An Error is why a cell failed.
 type Error struct {

@@ -90,8 +90,8 @@ func Implicit(name string) (importPath string, ok bool) {
 
 // Import implements types.Importer.
 func (l *Library) Import(importPath string) (*types.Package, error) {
-	if importPath == "gpu" {
-		importPath = GPU
+	if own := implicit[importPath]; strings.HasPrefix(own, "github.com/gpush/") {
+		importPath = own
 	}
 	if pkg := l.packages[importPath]; pkg != nil && pkg.Complete() {
 		return pkg, nil

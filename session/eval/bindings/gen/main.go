@@ -23,13 +23,16 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-const module = "github.com/gpush/gpush/session/"
+const module = "github.com/gpush/gpush/"
 
 var (
-	own = []string{module + "gpu", module + "gpu/core", module + "eval/bindings/generic"}
+	// public are the packages of gpush that cells use without an import.
+	public = []string{module + "session/gpu", module + "session/show", module + "session/mpi", module + "driver/cuda/cu", module + "driver/opencl/cl"}
+
+	own = append([]string{module + "session/gpu/core", module + "session/display", module + "session/eval/bindings/generic"}, public...)
 
 	// withSource are the packages whose generic code cells interpret.
-	withSource = []string{"cmp", "maps", "slices", module + "gpu", module + "eval/bindings/generic"}
+	withSource = []string{"cmp", "maps", "slices", module + "session/gpu", module + "session/eval/bindings/generic"}
 
 	// leftOut are packages that differ between platforms, act when imported, or are large and of little use in a cell.
 	leftOut = regexp.MustCompile(`(^|/)(internal|vendor)(/|$)|^(syscall|unsafe|plugin|expvar|embed|testing|time/tzdata|log/syslog|` +
@@ -43,11 +46,17 @@ var (
 func main() {
 	env := append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOFLAGS=-trimpath")
 	mode := packages.NeedName | packages.NeedTypes | packages.NeedFiles
-	loaded, err := packages.Load(&packages.Config{Mode: mode, Env: env}, append(own, "std")...)
+	patterns := []string{"std"}
+	for _, path := range own {
+		patterns = append(patterns, path+"...")
+	}
+	loaded, err := packages.Load(&packages.Config{Mode: mode, Env: env}, patterns...)
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		log.Fatal("loading packages failed: ", err)
 	}
-	loaded = slices.DeleteFunc(loaded, func(p *packages.Package) bool { return leftOut.MatchString(p.PkgPath) })
+	loaded = slices.DeleteFunc(loaded, func(p *packages.Package) bool {
+		return leftOut.MatchString(p.PkgPath) || strings.HasPrefix(p.PkgPath, module) && !slices.Contains(own, p.PkgPath)
+	})
 	slices.SortFunc(loaded, func(a, b *packages.Package) int { return cmp.Compare(a.PkgPath, b.PkgPath) })
 
 	std, gpush := map[string][]byte{}, map[string][]byte{}
@@ -98,7 +107,7 @@ func tables(loaded []*packages.Package) []byte {
 			fmt.Fprintf(&imports, "%s %q\n", alias, pkg.PkgPath)
 		}
 		fmt.Fprintf(&entries, "%q: func() table {\nreturn table{\n%s}\n},\n", pkg.PkgPath, symbols)
-		forCells := !slices.Contains(own[1:], pkg.PkgPath)
+		forCells := !slices.Contains(own, pkg.PkgPath) || slices.Contains(public, pkg.PkgPath)
 		if forCells && !slices.Contains(preferred, implicit[pkg.Name]) {
 			implicit[pkg.Name] = pkg.PkgPath
 		}

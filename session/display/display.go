@@ -1,0 +1,29 @@
+// Package display carries rich output from the packages that cells use to the front end.
+package display
+
+import "sync/atomic"
+
+// A Bundle is a value in several MIME types. It always has text/plain. Images are in base64.
+type Bundle map[string]string
+
+// Rich is a value that has more to show than its text.
+type Rich interface{ Bundle() Bundle }
+
+// An Output is shown at once, in the middle of a cell.
+type Output struct {
+	Bundle Bundle
+	ID     string // set if it may be updated
+	Update bool   // it replaces the earlier output with this ID
+}
+
+var sink atomic.Pointer[func(Output)]
+
+// Route sends all later output to show.
+func Route(show func(Output)) { sink.Store(&show) }
+
+// Show sends output to the front end. It is safe from any goroutine.
+func Show(output Output) {
+	if show := sink.Load(); show != nil {
+		(*show)(output)
+	}
+}

@@ -1,0 +1,39 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval"
+)
+
+func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
+	switch name, _, _ := c.Header(); name {
+	case "":
+	case "cuda", "opencl":
+		return s.compileCell(c)
+	default:
+		return eval.ErrorAt(c, 0, fmt.Errorf("unknown cell magic %%%%%s: there are %%%%cuda and %%%%opencl", name))
+	}
+	parts, err := partsOf(c)
+	if err != nil {
+		return err
+	}
+	for _, items := range parts {
+		program, err := s.eval.Prepare(c, items)
+		if err != nil {
+			return err
+		}
+		if err := s.Ready(); err != nil {
+			return err
+		}
+		program.Declare()
+		s.publish()
+		err = program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
