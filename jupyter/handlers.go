@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 )
 
 // A handler returns the content of the reply, or nil if there is none. Its status is "ok" unless it says otherwise.
@@ -140,6 +141,8 @@ func (k *kernel) execute(ctx context.Context, r *request) (object, error) {
 	err := k.session.Run(ctx, cell.Cell{Name: fmt.Sprint("cell ", count), Line: 1, Text: content.Code}, func(e session.Event) {
 		if e.Value != nil {
 			publish("execute_result", object{"execution_count": count, "data": e.Value, "metadata": object{}})
+		} else if e.Display != nil {
+			publish(displayMessage(e.Display))
 		} else if !content.Silent {
 			k.iopub.write(r, e.Stream, e.Text)
 		}
@@ -158,4 +161,14 @@ func (k *kernel) execute(ctx context.Context, r *request) (object, error) {
 	}
 	reply["status"], reply["execution_count"] = "error", count
 	return reply, nil
+}
+
+func displayMessage(output *display.Output) (kind string, content object) {
+	kind, content = "display_data", object{"data": output.Bundle, "metadata": object{}, "transient": object{}}
+	if output.ID != "" {
+		if content["transient"] = (object{"display_id": output.ID}); output.Update {
+			kind = "update_display_data"
+		}
+	}
+	return kind, content
 }

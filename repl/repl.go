@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"time"
 
 	"github.com/gpush/gpush/session"
@@ -19,6 +20,9 @@ type Console struct {
 	Session        session.Interface
 	Stdout, Stderr io.Writer
 	CellTimeout    time.Duration // 0 for none
+
+	mu   sync.Mutex // held to print an event
+	bars progress
 }
 
 // run runs one cell, which Ctrl-C interrupts, and prints its error unless that is an exit.
@@ -36,22 +40,12 @@ func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bo
 			stopped = true
 			cancel()
 		case err := <-done:
+			c.endCell()
 			if failure, ok := errors.AsType[*session.Error](err); ok {
 				fmt.Fprintln(c.Stderr, failure.Report)
 			}
 			return stopped, err
 		}
-	}
-}
-
-func (c *Console) print(e session.Event) {
-	switch {
-	case e.Value != nil:
-		fmt.Fprintln(c.Stdout, e.Value["text/plain"])
-	case e.Stream == "stderr":
-		fmt.Fprint(c.Stderr, e.Text)
-	default:
-		fmt.Fprint(c.Stdout, e.Text)
 	}
 }
 

@@ -18,10 +18,12 @@ type Interface interface {
 }
 
 // An Event is output or a value. Output that comes after its cell has ended goes to that cell's emit, until the next starts.
+// Events may come from several goroutines at once.
 type Event struct {
-	Stream string // "stdout" or "stderr", with Text; a session that has the terminal writes there instead
-	Text   string
-	Value  Bundle
+	Stream  string // "stdout" or "stderr", with Text; a session that has the terminal writes there instead
+	Text    string
+	Value   Bundle          // of the cell's final expression
+	Display *display.Output // rich output from the middle of a cell
 }
 
 // A Bundle is a value in several MIME types.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/rt"
 	"github.com/gpush/gpush/session/gpu/core"
@@ -33,12 +34,12 @@ type Session struct {
 	eval      *eval.Evaluator
 	gpu       *core.Context
 	warm      sync.Once
-	emit      func(Event)
 	history   []string // the cells that succeeded
 	published publisher
 	depth     int // of %run
 
 	mu    sync.Mutex
+	emit  func(Event)             // of the latest cell
 	abort context.CancelCauseFunc // of the running cell
 	stray error                   // a goroutine's panic between cells
 }
@@ -51,6 +52,7 @@ func New(options Options) *Session {
 		return ok
 	}})
 	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed}, s.eval)
+	display.Route(func(output display.Output) { s.send(Event{Display: &output}) })
 	if options.Device != "" {
 		s.warmUp()
 	}

@@ -5,17 +5,36 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // show emits the value of a cell's final expression, after the output of the kernels that led to it.
 func (s *Session) show(values []any) {
 	core.Sync()
+	s.send(Event{Value: bundleOf(values)})
+}
+
+func (s *Session) send(e Event) {
+	s.mu.Lock()
+	emit := s.emit
+	s.mu.Unlock()
+	if emit != nil {
+		emit(e)
+	}
+}
+
+func bundleOf(values []any) Bundle {
+	if v := reflect.ValueOf(values[0]); len(values) == 1 && (v.Kind() != reflect.Pointer || !v.IsNil()) {
+		if rich, ok := values[0].(display.Rich); ok {
+			return rich.Bundle()
+		}
+	}
 	texts := make([]string, len(values))
 	for i, value := range values {
 		texts[i] = plainText(value)
 	}
-	s.emit(Event{Value: Bundle{"text/plain": strings.Join(texts, " ")}})
+	return Bundle{"text/plain": strings.Join(texts, " ")}
 }
 
 // plainText is what fmt.Print writes, but for functions and very long slices.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,8 +36,11 @@ func Serve(backends driver.Backends) error {
 	if s.keeper.conn, err = socketOf(os.NewFile(keeperFD, "keeper")); err != nil {
 		return err
 	}
-	shown := make(chan struct{})
+	// An event waits until it has been shown, so that it keeps its place among what the cell prints.
+	shown, showing := make(chan struct{}), sync.Mutex{}
 	emit := func(e session.Event) {
+		showing.Lock()
+		defer showing.Unlock()
 		s.front.send(reply{Event: &e})
 		<-shown
 	}

@@ -70,7 +70,25 @@ func (w *Worker) start(t *takeover) (err error) {
 		return fmt.Errorf("starting the worker process: %w", err)
 	}
 	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, t}})
+	go w.listen(w.process)
 	return nil
+}
+
+// listen deals with events and changes as they come, since a goroutine may send them between cells, and passes on the rest.
+func (w *Worker) listen(p *process) {
+	defer close(p.answers)
+	for r := range p.received {
+		switch {
+		case r.Changes != nil:
+			w.journal.Apply(r.Changes)
+		case r.Event != nil:
+			w.flush()
+			(*w.emit.Load())(*r.Event)
+			p.send(request{Shown: true})
+		default:
+			p.answers <- r
+		}
+	}
 }
 
 // Close ends the worker and waits for it.
@@ -150,8 +168,8 @@ func (w *Worker) retire() (snapshot uint64) {
 	}
 	w.process.send(request{Snapshot: true})
 	defer time.AfterFunc(snapshotPatience, w.process.kill).Stop()
-	for r := range w.process.received {
-		if w.journal.Apply(r.Changes); r.Snapshot != nil {
+	for r := range w.process.answers {
+		if r.Snapshot != nil {
 			return *r.Snapshot
 		}
 	}
@@ -168,7 +186,7 @@ func (w *Worker) flush() {
 	}
 }
 
-// wait passes on the worker's events until it is done. It returns nil if the worker died, or was abandoned.
+// wait waits until the worker is done. It returns nil if the worker died, or was abandoned.
 func (w *Worker) wait(ctx context.Context) (outcome *done, abandoned bool) {
 	interrupted := ctx.Done()
 	var deadline <-chan time.Time
@@ -179,16 +197,10 @@ func (w *Worker) wait(ctx context.Context) (outcome *done, abandoned bool) {
 			interrupted, deadline = nil, time.After(patience)
 		case <-deadline:
 			return nil, true
-		case r, alive := <-w.process.received:
-			if r.Changes != nil {
-				w.journal.Apply(r.Changes)
-				continue
-			}
+		case r, alive := <-w.process.answers:
 			if w.flush(); !alive || r.Done != nil {
 				return r.Done, false
 			}
-			(*w.emit.Load())(*r.Event)
-			w.process.send(request{Shown: true})
 		}
 	}
 }

@@ -1328,6 +1328,7 @@ var tables = map[string]func() table{
 			"Rich":   (*session_display.Rich)(nil),
 			"Route":  session_display.Route,
 			"Show":   session_display.Show,
+			"Table":  session_display.Table,
 		}
 	},
 	"github.com/gpush/gpush/session/eval/bindings/generic": func() table {
