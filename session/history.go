@@ -1,7 +1,6 @@
 package session
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/notebook"
 )
 
 // remember adds a cell that succeeded to the history, less its %save and %history lines.
@@ -44,25 +44,14 @@ func (s *Session) printHistory(call) error {
 	return err
 }
 
-func (s *Session) saveHistory(c call) (err error) {
-	data := []byte(s.script())
-	if filepath.Ext(c.args[0]) == ".ipynb" {
-		if data, err = notebookOf(s.history); err != nil {
-			return err
-		}
+func (s *Session) saveHistory(c call) error {
+	path := c.args[0]
+	if !strings.EqualFold(filepath.Ext(path), ".ipynb") {
+		return renameio.WriteFile(path, []byte(s.script()), 0o666, renameio.WithTempDir(filepath.Dir(path)))
 	}
-	return renameio.WriteFile(c.args[0], data, 0o644)
-}
-
-// notebookOf writes cells in nbformat 4.5.
-func notebookOf(sources []string) ([]byte, error) {
-	type object = map[string]any
-	cells := []object{}
-	for i, source := range sources {
-		cells = append(cells, object{
-			"cell_type": "code", "id": fmt.Sprint("cell-", i+1), "source": source, "execution_count": nil, "metadata": object{}, "outputs": []object{},
-		})
+	var book notebook.Notebook
+	for _, source := range s.history {
+		book.Cells = append(book.Cells, notebook.Cell{Type: notebook.Code, Source: source})
 	}
-	kernelspec := object{"name": "gpush", "display_name": "gpush", "language": "go"}
-	return json.MarshalIndent(object{"nbformat": 4, "nbformat_minor": 5, "cells": cells, "metadata": object{"kernelspec": kernelspec}}, "", " ")
+	return book.WriteFile(path)
 }
