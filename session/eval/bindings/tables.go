@@ -60,6 +60,7 @@ import (
 	session_display "github.com/gpush/gpush/session/display"
 	session_gpu "github.com/gpush/gpush/session/gpu"
 	session_gpu_core "github.com/gpush/gpush/session/gpu/core"
+	session_show "github.com/gpush/gpush/session/show"
 	go_ast "go/ast"
 	go_constant "go/constant"
 	go_doc "go/doc"
@@ -247,6 +248,7 @@ var implicit = map[string]string{
 	"sha256":          "crypto/sha256",
 	"sha3":            "crypto/sha3",
 	"sha512":          "crypto/sha512",
+	"show":            "github.com/gpush/gpush/session/show",
 	"signal":          "os/signal",
 	"slices":          "slices",
 	"slog":            "log/slog",
@@ -1358,10 +1360,12 @@ var tables = map[string]func() table{
 		return table{
 			"Arange":         session_gpu_core.Arange,
 			"Array":          (*session_gpu_core.Array)(nil),
+			"Axis":           (*session_gpu_core.Axis)(nil),
 			"Check":          session_gpu_core.Check,
 			"Compile":        session_gpu_core.Compile,
 			"Context":        (*session_gpu_core.Context)(nil),
 			"Copy":           session_gpu_core.Copy,
+			"Count":          session_gpu_core.Count,
 			"Current":        session_gpu_core.Current,
 			"Device":         (*session_gpu_core.Device)(nil),
 			"Devices":        session_gpu_core.Devices,
@@ -1384,11 +1388,14 @@ var tables = map[string]func() table{
 			"Module":         (*session_gpu_core.Module)(nil),
 			"NewContext":     session_gpu_core.NewContext,
 			"NewStream":      session_gpu_core.NewStream,
+			"Numbers":        (*session_gpu_core.Numbers)(nil),
+			"NumbersOf":      session_gpu_core.NumbersOf,
 			"Options":        (*session_gpu_core.Options)(nil),
 			"Pinned":         session_gpu_core.Pinned,
 			"Program":        (*session_gpu_core.Program)(nil),
 			"Rand":           session_gpu_core.Rand,
 			"Record":         session_gpu_core.Record,
+			"ReplaceFile":    session_gpu_core.ReplaceFile,
 			"Restorer":       (*session_gpu_core.Restorer)(nil),
 			"Run":            session_gpu_core.Run,
 			"SaveArchive":    session_gpu_core.SaveArchive,
@@ -1403,6 +1410,21 @@ var tables = map[string]func() table{
 			"Upload":         session_gpu_core.Upload,
 			"Use":            session_gpu_core.Use,
 			"Zeros":          session_gpu_core.Zeros,
+		}
+	},
+	"github.com/gpush/gpush/session/show": func() table {
+		return table{
+			"Bar":      (*session_show.Bar)(nil),
+			"Figure":   (*session_show.Figure)(nil),
+			"HTML":     session_show.HTML,
+			"Hist":     session_show.Hist,
+			"Image":    session_show.Image,
+			"Line":     session_show.Line,
+			"Markdown": session_show.Markdown,
+			"Progress": session_show.Progress,
+			"Scatter":  session_show.Scatter,
+			"Text":     (*session_show.Text)(nil),
+			"Value":    session_show.Value,
 		}
 	},
 	"go/ast": func() table {

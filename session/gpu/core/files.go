@@ -91,10 +91,10 @@ func (a *Array) writeNPY(op string, w io.Writer) error {
 	})
 }
 
-// replaceFile leaves the old file whole unless write succeeds.
-func replaceFile(op, path, extension string, write func(io.Writer) error) {
-	if filepath.Ext(path) != extension {
-		fail(op, "%s: the name must end in %s", path, extension)
+// ReplaceFile writes a file whose name has one of the extensions. It leaves the old file whole unless write succeeds.
+func ReplaceFile(op, path string, extensions []string, write func(io.Writer) error) {
+	if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
+		fail(op, "%s: the name must end in %s", path, strings.Join(extensions, " or "))
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err == nil {
@@ -111,12 +111,12 @@ func replaceFile(op, path, extension string, write func(io.Writer) error) {
 // SaveFile is Buffer.Save.
 func (a *Array) SaveFile(path string) {
 	a.exists("Save")
-	replaceFile("Save", path, ".npy", func(w io.Writer) error { return a.writeNPY("Save", w) })
+	ReplaceFile("Save", path, []string{".npy"}, func(w io.Writer) error { return a.writeNPY("Save", w) })
 }
 
 // SaveArchive writes a .npz file. Each entry's comment is its element type in Go.
 func SaveArchive(op, path string, arrays map[string]*Array) {
-	replaceFile(op, path, ".npz", func(w io.Writer) error {
+	ReplaceFile(op, path, []string{".npz"}, func(w io.Writer) error {
 		archive := zip.NewWriter(w)
 		for _, name := range slices.Sorted(maps.Keys(arrays)) {
 			entry, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store, Comment: arrays[name].ElemName()})

@@ -1,0 +1,92 @@
+// Package progress shows progress bars, for package show and for loading files.
+package progress
+
+import (
+	"crypto/rand"
+	"fmt"
+	"html"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gpush/gpush/session/display"
+)
+
+// A bar is drawn again at most this often, until it ends.
+const interval = 100 * time.Millisecond
+
+// A Bar counts work up to a total. It is safe from any goroutine.
+type Bar struct {
+	total  int
+	amount func(int) string
+	id     string
+	start  time.Time
+
+	mu           sync.Mutex
+	title        string
+	done         int
+	due          time.Time
+	shown, ended bool
+}
+
+// New returns a bar that appears at the first Add after the delay. amount writes a count for people.
+func New(title string, total int, amount func(int) string, delay time.Duration) *Bar {
+	now := time.Now()
+	// A notebook keeps the outputs of earlier sessions, so a counter would not do for the ID.
+	return &Bar{title: title, total: total, amount: amount, id: rand.Text(), start: now, due: now.Add(delay)}
+}
+
+// Add counts n more. Reaching the total ends the bar.
+func (b *Bar) Add(n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended {
+		return
+	}
+	b.done += min(max(n, -b.done), b.total-b.done)
+	if b.ended = b.done == b.total; b.ended && b.shown || !time.Now().Before(b.due) {
+		b.show()
+	}
+}
+
+// Rename changes the text before the bar.
+func (b *Bar) Rename(title string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	first := b.title == ""
+	if b.title = title; b.shown && (first || !time.Now().Before(b.due)) {
+		b.show()
+	}
+}
+
+// End leaves the bar where it has got to.
+func (b *Bar) End() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ending := b.shown && !b.ended
+	if b.ended = true; ending {
+		b.show()
+	}
+}
+
+func (b *Bar) show() {
+	const width = 24
+	share, elapsed := 1.0, time.Since(b.start)
+	if b.total > 0 {
+		share = float64(b.done) / float64(b.total)
+	}
+	status := fmt.Sprintf("%3d%%  %s of %s", int(100*share), b.amount(b.done), b.amount(b.total))
+	if b.ended {
+		status += fmt.Sprint(" in ", elapsed.Round(interval))
+	} else if b.done > 0 && elapsed > time.Second {
+		status += fmt.Sprint(", ", time.Duration(min(float64(elapsed)*(1-share)/share, 1<<62)).Round(time.Second), " left")
+	}
+	title := strings.Join(append(strings.Fields(b.title), ""), " ") // on one line
+	filled := int(width * share)
+	display.Show(display.Output{ID: b.id, Update: b.shown, Bundle: display.Bundle{
+		"text/plain": fmt.Sprintf("%s[%s%s] %s", title, strings.Repeat("#", filled), strings.Repeat("-", width-filled), status),
+		"text/html": fmt.Sprintf(`<div>%s<progress value="%.4f" style="width:20em;vertical-align:middle"></progress> %s</div>`,
+			html.EscapeString(title), share, status),
+	}})
+	b.shown, b.due = true, time.Now().Add(interval)
+}

@@ -1,0 +1,62 @@
+package show
+
+import (
+	"bytes"
+	"image/png"
+	"math"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// Every finite range gets a few ticks within it, in order, whose labels read back as their values.
+func TestTicks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a, b := rapid.Float64().Draw(t, "a"), rapid.Float64().Draw(t, "b")
+		if rapid.Bool().Draw(t, "close") {
+			b = a * (1 - math.Pow10(-rapid.IntRange(1, 17).Draw(t, "digits")))
+		}
+		s := span{min(a, b), max(a, b)}.opened()
+		ticks := ruler{ticks: 8}.Ticks(s.low, s.high)
+		if len(ticks) < 2 || len(ticks) > 10 {
+			t.Fatalf("%v has the ticks %v", s, ticks)
+		}
+		for i, tick := range ticks {
+			read, err := strconv.ParseFloat(tick.Label, 64)
+			if share := s.share(tick.Value); err != nil || math.Abs(s.share(read)-share) > 0.02 || share < -0.02 || share > 1.02 ||
+				len(tick.Label) > 24 || i > 0 && tick.Label == ticks[i-1].Label {
+				t.Fatalf("%v has the ticks %v", s, ticks)
+			}
+		}
+	})
+}
+
+// Any numbers at all are drawn, and a figure has colour exactly if one of its points is finite.
+func TestAnyPointsAreDrawn(t *testing.T) {
+	values := []float64{math.NaN(), math.Inf(1), -math.MaxFloat64, math.MaxFloat64, 0, 5e-324, 1, 1 + 1e-15}
+	for i, a := range values {
+		for _, b := range values[i:] {
+			s := series{style: line, xs: []float64{a, b}, ys: []float64{b, b}}
+			s.measure()
+			var file bytes.Buffer
+			if err := (&Figure{series: []series{s}}).render(&file, ".png"); err != nil {
+				t.Fatal(err)
+			}
+			picture, err := png.Decode(&file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			coloured := false
+			for y := 0; y < picture.Bounds().Dy() && !coloured; y++ {
+				for x := range picture.Bounds().Dx() {
+					red, _, blue, _ := picture.At(x, y).RGBA()
+					coloured = coloured || blue > red+0x3000
+				}
+			}
+			if coloured != isFinite(b) {
+				t.Errorf("from %v to %v: coloured is %v", a, b, coloured)
+			}
+		}
+	}
+}

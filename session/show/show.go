@@ -1,0 +1,71 @@
+// Package show draws buffers and slices, and shows rich text and progress bars.
+//
+// A figure or a text is shown when it is a cell's last value, or at once by Value.
+// The functions panic with a *gpu.Error, which ends the cell unless it is recovered.
+package show
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/gpush/gpush/session/display"
+	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/session/show/progress"
+)
+
+func fail(op, format string, args ...any) {
+	panic(&core.Error{Op: op, Err: fmt.Errorf(format, args...)})
+}
+
+// Value shows v now, as if it were the cell's last value.
+func Value(v any) {
+	core.Sync()
+	bundle := display.Bundle{}
+	if rich, ok := v.(display.Rich); ok {
+		bundle = rich.Bundle()
+	} else {
+		bundle["text/plain"] = fmt.Sprint(v)
+	}
+	display.Show(display.Output{Bundle: bundle})
+}
+
+// A Text is markup, which a notebook renders and a terminal shows as it is written.
+type Text struct{ mime, source string }
+
+// Markdown returns text to show as Markdown.
+func Markdown(source string) Text { return Text{"text/markdown", source} }
+
+// HTML returns text to show as HTML. It is not escaped.
+func HTML(source string) Text { return Text{"text/html", source} }
+
+func (t Text) String() string { return t.source }
+
+// Bundle is how a front end gets at the text.
+func (t Text) Bundle() display.Bundle {
+	return display.Bundle{"text/plain": t.source, t.mime: t.source}
+}
+
+// A Bar is a progress bar. It is safe from any goroutine.
+type Bar struct{ bar *progress.Bar }
+
+// Progress shows a bar that counts to n. A launch returns before its kernel ends, so call gpu.Sync before Add.
+func Progress(n int) *Bar {
+	if n < 0 {
+		fail("show.Progress", "the total is negative: %d", n)
+	}
+	b := &Bar{progress.New("", n, strconv.Itoa, 0)}
+	b.Add(0)
+	return b
+}
+
+// Title sets the text before the bar.
+func (b *Bar) Title(text string) *Bar {
+	b.bar.Rename(text)
+	return b
+}
+
+// Add counts n more. The bar is drawn at most ten times a second, and when it is full.
+func (b *Bar) Add(n int) { b.bar.Add(n) }
+
+// Done ends a bar that will not be filled.
+func (b *Bar) Done() { b.bar.End() }

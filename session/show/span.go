@@ -1,0 +1,110 @@
+package show
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+
+	"github.com/gpush/gpush/session/gpu/core"
+)
+
+// A span is a range of numbers. Its arithmetic works on halves, so that the widest does not overflow.
+type span struct{ low, high float64 }
+
+var nothing = span{math.Inf(1), math.Inf(-1)}
+
+func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+
+func rangeOf(n *core.Numbers) span {
+	low, high := n.Range()
+	return span{low, high}
+}
+
+func (s span) join(other span) span { return span{min(s.low, other.low), max(s.high, other.high)} }
+func (s span) radius() float64      { return s.high/2 - s.low/2 }
+func (s span) magnitude() float64   { return max(-s.low, s.high) }
+
+// share returns where v lies, from 0 at low to 1 at high.
+func (s span) share(v float64) float64 { return (v/2 - s.low/2) / s.radius() }
+
+// at is the inverse of share.
+func (s span) at(share float64) float64 { return s.low*(1-share) + s.high*share }
+
+func (s span) grown(margin float64) span {
+	return span{max(s.low-margin, -math.MaxFloat64), min(s.high+margin, math.MaxFloat64)}
+}
+
+// opened returns s, made wide enough to be an axis.
+func (s span) opened() span {
+	const tiny = 1e-280
+	switch {
+	case s.low > s.high:
+		return span{0, 1}
+	case s.low == s.high && s.low == 0:
+		return s.grown(1)
+	case s.low == s.high:
+		return s.grown(max(s.magnitude()/10, tiny))
+	}
+	if least := max(s.magnitude()*1e-14, tiny); s.radius() < least {
+		return s.grown(least)
+	}
+	return s
+}
+
+func (s span) axis(of *core.Numbers, bins int) core.Axis {
+	return core.Axis{Of: of, Low: s.low, High: s.high, Bins: bins}
+}
+
+// A ruler is the scale and the ticks of an axis. gonum's own overflow on wide ranges, and write 1e9 with eleven zeros.
+type ruler struct {
+	ticks    int     // about how many
+	finest   float64 // the least step between them
+	reversed bool
+}
+
+// Normalize implements plot.Normalizer.
+func (r ruler) Normalize(low, high, v float64) float64 {
+	share := span{low, high}.share(v)
+	if r.reversed {
+		return 1 - share
+	}
+	return share
+}
+
+// Ticks implements plot.Ticker, with steps of 1, 2 or 5 times a power of ten.
+func (r ruler) Ticks(low, high float64) (ticks []plot.Tick) {
+	s := span{low, high}
+	least := max(s.radius()/float64(r.ticks)*2, r.finest)
+	power := int(math.Floor(math.Log10(least)))
+	step := math.Pow10(power)
+	for _, factor := range []float64{2, 2.5, 2} {
+		if step < least {
+			step *= factor
+		}
+	}
+	if step >= math.Pow10(power)*9 {
+		power++
+	}
+	for k := math.Ceil(low / step); k*step <= high; k++ {
+		v := k*step + 0 // which makes -0 into 0
+		label := strconv.FormatFloat(v, 'f', max(0, -power), 64)
+		if power >= 6 || power < -5 && s.magnitude() < 1e-3 || s.magnitude() >= 1e16 {
+			label = scientific(v, power)
+		}
+		ticks = append(ticks, plot.Tick{Value: v, Label: label})
+	}
+	return ticks
+}
+
+// scientific writes v, a multiple of ten to the power, as in 1.5e9.
+func scientific(v float64, power int) string {
+	if v == 0 {
+		return "0"
+	}
+	digits := int(math.Floor(math.Log10(math.Abs(v))+1e-9)) - power
+	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(v, 'e', max(0, digits), 64), "e")
+	n, _ := strconv.Atoi(exponent)
+	return mantissa + "e" + strconv.Itoa(n)
+}
