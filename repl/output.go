@@ -2,6 +2,7 @@ package repl
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gpush/gpush/session"
 )
@@ -10,11 +11,17 @@ func (c *Console) print(e session.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.Display != nil && e.Display.ID != "" {
-		c.bars.update(c.Stderr, e.Display.ID, e.Display.Bundle["text/plain"])
+		if c.bars != nil { // between cells it would be drawn over the prompt
+			c.bars.update(c.Stderr, e.Display.ID, e.Display.Bundle["text/plain"])
+		}
 		return
 	}
-	c.bars.endLine(c.Stderr)
+	if c.bars != nil {
+		c.bars.endLine(c.Stderr)
+	}
 	switch {
+	case e.Input != nil:
+		e.Input("")
 	case e.Value != nil:
 		c.show(e.Value)
 	case e.Display != nil:
@@ -27,11 +34,28 @@ func (c *Console) print(e session.Event) {
 }
 
 func (c *Console) show(value session.Bundle) {
-	fmt.Fprintln(c.Stdout, value["text/plain"])
+	fmt.Fprintln(c.Stdout, picture(c.Stdout, value["image/png"])+value["text/plain"])
+}
+
+func (c *Console) printError(failure *session.Error) {
+	p := painterFor(c.Stderr)
+	for line := range strings.SplitSeq(failure.Report, "\n") {
+		if !strings.HasPrefix(line, " ") { // not a line of source
+			line = p.paint(red, line)
+		}
+		fmt.Fprintln(c.Stderr, line)
+	}
+}
+
+func (c *Console) beginCell() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bars = &progress{}
 }
 
 func (c *Console) endCell() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.bars.end(c.Stderr)
+	c.bars = nil
 }

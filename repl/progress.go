@@ -49,5 +49,4 @@ func (p *progress) end(w io.Writer) {
 			fmt.Fprintln(w, b.text)
 		}
 	}
-	p.bars = nil
 }

@@ -4,7 +4,6 @@ package repl
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -22,7 +21,7 @@ type Console struct {
 	CellTimeout    time.Duration // 0 for none
 
 	mu   sync.Mutex // held to print an event
-	bars progress
+	bars *progress  // nil between cells
 }
 
 // run runs one cell, which Ctrl-C interrupts, and prints its error unless that is an exit.
@@ -32,6 +31,7 @@ func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bo
 	if c.CellTimeout > 0 {
 		defer time.AfterFunc(c.CellTimeout, cancel).Stop()
 	}
+	c.beginCell()
 	done := make(chan error)
 	go func() { done <- c.Session.Run(ctx, source, c.print) }()
 	for {
@@ -42,12 +42,15 @@ func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bo
 		case err := <-done:
 			c.endCell()
 			if failure, ok := errors.AsType[*session.Error](err); ok {
-				fmt.Fprintln(c.Stderr, failure.Report)
+				c.printError(failure)
 			}
 			return stopped, err
 		}
 	}
 }
+
+// interruptedStatus is how a shell reports SIGINT.
+const interruptedStatus = 130
 
 func notifyInterrupts() chan os.Signal {
 	interrupts := make(chan os.Signal, 1)
@@ -64,7 +67,7 @@ func (c *Console) Script(script cell.Cell, keepGoing bool) (status int) {
 		if exit, ok := errors.AsType[*session.Exit](err); ok {
 			return exit.Status
 		} else if stopped {
-			return 130 // as a shell reports SIGINT
+			return interruptedStatus
 		} else if err != nil {
 			if status = 1; !keepGoing {
 				break

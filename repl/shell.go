@@ -1,101 +1,142 @@
 package repl
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 
-	"github.com/chzyer/readline"
 	"golang.org/x/term"
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
 )
 
+// A reader gets cells from the user.
+type reader interface {
+	greet()
+	// read returns the text of a cell, which may be blank, or io.EOF after Ctrl-D, or errCancelled after Ctrl-C.
+	read(prompt string) (string, error)
+}
+
+var errCancelled = errors.New("cancelled")
+
+func banner(device string) string {
+	if device != "" {
+		device = " on " + device
+	}
+	return "gpush" + device + ": %help for help, Ctrl-D to leave"
+}
+
+// A shell is a console with a user at the terminal.
+type shell struct {
+	*Console
+	reader
+	interrupts chan os.Signal
+	modes      *term.State
+	count      int // of the cells that have run
+}
+
 // Shell reads cells from the terminal until Ctrl-D.
 func (c *Console) Shell() error {
-	modes, err := term.GetState(int(os.Stdin.Fd()))
-	if err != nil {
-		return err
-	}
-	editor, err := readline.NewEx(&readline.Config{
-		HistoryFile: historyFile(), HistoryLimit: 10_000, Stdin: keyboard{os.Stdin}, Stdout: c.Stdout, Stderr: c.Stderr,
-		InterruptPrompt: "^C", EOFPrompt: "\n",
+	return c.interact(func(s *shell) error {
+		s.greet()
+		return s.runTyped()
 	})
-	if err != nil {
+}
+
+func (c *Console) interact(converse func(*shell) error) (err error) {
+	s := &shell{Console: c, interrupts: notifyInterrupts()}
+	defer signal.Stop(s.interrupts)
+	if s.modes, err = term.GetState(int(os.Stdin.Fd())); err != nil {
 		return err
 	}
-	defer editor.Close()
-	interrupts := notifyInterrupts()
-	defer signal.Stop(interrupts)
-	fmt.Fprintf(c.Stdout, "gpush: %%help for help, Ctrl-D to leave\n")
-	for n := 1; ; n++ {
-		text, err := readCell(editor, fmt.Sprintf("[%d] ", n))
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	if _, _, ok := sizeOf(c.Stdout); !ok {
+		s.reader = &lineReader{s}
+	} else if s.reader, err = newEditor(c.Session, c.Stdout); err != nil {
+		return err
+	}
+	if err := converse(s); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (s *shell) runTyped() (err error) {
+	for err == nil {
+		err = s.runUntilBlank()
+	}
+	return err
+}
+
+// runUntilBlank runs what the user types, up to an Enter on its own.
+func (s *shell) runUntilBlank() error {
+	for {
+		text, err := s.read(s.prompt())
+		if errors.Is(err, errCancelled) {
+			continue
+		} else if err != nil || strings.TrimSpace(text) == "" {
 			return err
 		}
-		select {
-		case <-interrupts: // it was meant for the last cell
-		default:
-		}
-		_, err = c.run(cell.Cell{Name: fmt.Sprint("cell ", n), Line: 1, Text: text}, interrupts)
-		if err := term.Restore(int(os.Stdin.Fd()), modes); err != nil { // a command that was killed may have changed them
+		// It may be a whole script that was pasted, with a shebang.
+		if source, err := cell.Read(fmt.Sprint("cell ", s.count+1), strings.NewReader(text+"\n")); err != nil {
+			fmt.Fprintln(s.Stderr, err)
+		} else if err := s.runCell(source); err != nil {
 			return err
-		}
-		if exit, ok := errors.AsType[*session.Exit](err); ok {
-			fmt.Fprintf(c.Stderr, "the cell ended with %v; Ctrl-D leaves the shell\n", exit)
 		}
 	}
 }
 
-// readCell reads lines until they make a cell. Ctrl-C starts again.
-func readCell(editor *readline.Instance, prompt string) (text string, err error) {
-	for strings.TrimSpace(text) == "" || !cell.Complete(text) {
-		if editor.SetPrompt(prompt); strings.TrimSpace(text) == "" {
-			text = ""
-		} else {
-			editor.SetPrompt(fmt.Sprintf("%*s", len(prompt), "... "))
-		}
-		line, err := editor.Readline()
-		switch {
-		case errors.Is(err, readline.ErrInterrupt):
-			text = ""
-		case errors.Is(err, io.EOF) && text != "":
-			return text, nil
-		case err != nil:
-			return "", err
-		default:
-			text += line + "\n"
-		}
+func (s *shell) prompt() string { return fmt.Sprintf("[%d] ", s.count+1) }
+
+// runCell fails only if the terminal does.
+func (s *shell) runCell(source cell.Cell) error {
+	select {
+	case <-s.interrupts: // it was meant for the last cell
+	default:
 	}
-	return text, nil
+	s.count++
+	_, err := s.run(source, s.interrupts)
+	if exit, ok := errors.AsType[*session.Exit](err); ok {
+		fmt.Fprintf(s.Stderr, "the cell ended with %v; Ctrl-D leaves the shell\n", exit)
+	}
+	return term.Restore(int(os.Stdin.Fd()), s.modes) // a command that was killed may have changed them
 }
 
-// A keyboard gives readline a byte at a time, so that it leaves what is typed ahead for the cell to read.
-type keyboard struct{ *os.File }
+// A lineReader leaves the editing to the terminal's driver, where escape sequences would not be understood.
+type lineReader struct{ *shell }
 
-func (k keyboard) Read(p []byte) (int, error) { return k.File.Read(p[:min(1, len(p))]) }
-func (keyboard) Close() error                 { return nil }
+func (r *lineReader) greet() { fmt.Fprintln(r.Stdout, banner(r.Session.Device(context.Background()))) }
 
-// historyFile returns a path in a folder that only the user can read, or "" to keep no history.
-func historyFile() string {
-	state := os.Getenv("XDG_STATE_HOME")
-	if home, err := os.UserHomeDir(); state == "" && err == nil {
-		state = filepath.Join(home, ".local", "state")
+func (r *lineReader) read(prompt string) (text string, err error) {
+	fmt.Fprint(r.Stdout, prompt)
+	for {
+		var line string
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			line, err = readUntil(os.Stdin, func(data []byte) bool { return data[len(data)-1] == '\n' })
+		}()
+		for waiting := true; waiting; {
+			select {
+			case <-r.interrupts: // the driver has dropped the line so far
+				text = ""
+				fmt.Fprint(r.Stdout, "\n", prompt)
+			case <-done:
+				waiting = false
+			}
+		}
+		if text += line; err != nil {
+			if fmt.Fprintln(r.Stdout); text == "" {
+				return "", err
+			}
+		}
+		if err != nil || cell.Complete(text) {
+			return strings.TrimSuffix(text, "\n"), nil
+		}
+		fmt.Fprint(r.Stdout, continuation(prompt))
 	}
-	path := filepath.Join(state, "gpush", "history")
-	if state == "" || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return ""
-	}
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
-	if err != nil || f.Close() != nil {
-		return ""
-	}
-	return path
 }

@@ -1,11 +1,14 @@
 package session
 
 import (
+	"context"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 )
 
 const introduction = `Type Go: statements, declarations, or an expression to see its value.
@@ -19,26 +22,69 @@ A function whose first parameter is a gpu.Thread is a kernel:
 
 func (s *Session) help(c call) error {
 	if len(c.args) > 0 {
-		name := strings.TrimPrefix(c.args[0], "%")
-		if m, ok := magics[name]; ok && (name != c.args[0] || !s.eval.Declares(name)) {
-			return table(os.Stdout, []string{m.row(name)})
-		}
-		text, err := s.eval.Describe(c.args[0])
+		text, err := s.explain(c.args[0])
 		fmt.Print(text)
 		return err
 	}
-	rows := []string{
-		introduction,
-		"%%\tend a cell",
-		"%%cuda [MODULE] [OPTIONS]\tstart a cell of CUDA C, which declares its kernels",
-		"%%opencl [MODULE] [OPTIONS]\tlikewise for OpenCL C",
+	var rows [][]string
+	for _, name := range slices.Sorted(magicNames()) {
+		m, _ := magicCalled(name)
+		rows = append(rows, []string{name + " " + m.usage, m.summary})
 	}
-	for _, name := range slices.Sorted(maps.Keys(magics)) {
-		rows = append(rows, magics[name].row(name))
-	}
-	return table(os.Stdout, append(rows, "!COMMAND\trun a shell command", "", "%help gpu lists that package."))
+	rows = append(rows, []string{"%%", "end a cell"}, []string{"!COMMAND", "run a shell command"}, []string{"NAME?", "the same as %help NAME"})
+	fmt.Printf("%s\n%s\n\nTab completes. %%help gpu lists that package.\n", introduction, display.Table(nil, rows)["text/plain"])
+	return nil
 }
 
-func (m magic) row(name string) string {
-	return strings.TrimSpace("%"+name+" "+m.usage) + "\t" + m.summary
+// explain describes a magic or a name. Without its %, a magic gives way to anything else of that name.
+func (s *Session) explain(topic string) (text string, err error) {
+	if strings.HasPrefix(topic, "%") {
+		err = unknownMagic(topic)
+	} else if spot := cell.SpotAfter(topic); spot.Class != cell.Plain {
+		return "", fmt.Errorf("%s is not a name", topic)
+	} else if text, err = s.eval.Describe(spot); err == nil {
+		if _, ok := magics[topic]; ok {
+			text += "\nThere is also the magic %" + topic + ".\n"
+		}
+		return text, nil
+	}
+	for _, name := range []string{topic, "%" + topic, "%%" + topic} {
+		if m, ok := magicCalled(name); ok {
+			return strings.TrimSpace(name+" "+m.usage) + "\n    " + m.summary + "\n", nil
+		}
+	}
+	return "", err
+}
+
+// Inspect implements Interface.
+func (s *Session) Inspect(_ context.Context, before, after string) string {
+	before += after[:cell.WordEnd(after, 0)]
+	for spot := cell.SpotAfter(before); ; spot = cell.SpotAfter(before) {
+		if spot.Class == cell.Command {
+			text, _ := s.explain(strings.Trim(strings.Fields(spot.Word)[0], "?"))
+			return text
+		}
+		if spot.Word != "" && spot.Class == cell.Plain {
+			if text, err := s.eval.Describe(spot); err == nil {
+				return text
+			}
+		}
+		if spot.Call == 0 {
+			return ""
+		}
+		if before = before[:len(before)-spot.Call]; strings.HasSuffix(before, "]") { // type arguments
+			before = before[:max(0, strings.LastIndexByte(before, '['))]
+		}
+	}
+}
+
+// Device implements Interface.
+func (s *Session) Device(context.Context) string {
+	info, err := driver.Info{}, error(nil)
+	if s.options.Device == "" {
+		info, _ = s.options.Backends.Default()
+	} else if info, err = s.options.Backends.Find(s.options.Device); err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s)", info.Name(), info.Model)
 }

@@ -1,17 +1,21 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mattn/go-shellwords"
 
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/rt"
 )
 
@@ -52,6 +56,37 @@ func init() {
 	}
 }
 
+// cellMagics start a cell. runCell runs them.
+var cellMagics = map[string]magic{
+	"cuda":    {usage: "[MODULE] [OPTIONS]", summary: "start a cell of CUDA C, which declares its kernels"},
+	"opencl":  {usage: "[MODULE] [OPTIONS]", summary: "start a cell of OpenCL C, which declares its kernels"},
+	"profile": {summary: "start a cell of Go, and list its launches and copies with their times"},
+}
+
+// magicNames lists every magic, with its % or %%.
+func magicNames() iter.Seq[string] {
+	var names []string
+	for prefix, table := range map[string]map[string]magic{"%": magics, "%%": cellMagics} {
+		for name := range table {
+			names = append(names, prefix+name)
+		}
+	}
+	return slices.Values(names)
+}
+
+func magicCalled(name string) (m magic, ok bool) {
+	if bare, isCell := strings.CutPrefix(name, "%%"); isCell {
+		m, ok = cellMagics[bare]
+	} else if bare, isLine := strings.CutPrefix(name, "%"); isLine {
+		m, ok = magics[bare]
+	}
+	return m, ok
+}
+
+func unknownMagic(name string) error {
+	return fmt.Errorf("unknown magic %s%s", name, cmp.Or(eval.Suggest(name, magicNames()), ": %help lists them"))
+}
+
 func (s *Session) command(ctx context.Context, item cell.Item, body func()) error {
 	if item.Kind == cell.Shell {
 		return s.shell(ctx, item.Args)
@@ -72,7 +107,10 @@ func (s *Session) shell(ctx context.Context, line string) error {
 		return err
 	}
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = os.Stdin, os.Stdout, os.Stderr, time.Second
+	command.Stdout, command.Stderr, command.WaitDelay = os.Stdout, os.Stderr, time.Second
+	if !s.options.AsksForInput {
+		command.Stdin = os.Stdin
+	}
 	err := command.Run()
 	if ctx.Err() != nil {
 		return rt.ErrInterrupted

@@ -21,6 +21,8 @@ import (
 type Options struct {
 	Backends driver.Backends
 	Device   string // or "" for the best there is
+	// AsksForInput says that standard input gets a line only when this process waits for one, so a shell command cannot use it.
+	AsksForInput bool
 	// Exit, if set, is called for os.Exit, which otherwise ends only the cell.
 	Exit func(status int)
 	// Changed and Keeper, if set, are given what a later session would need to take over from this one.
@@ -128,6 +130,9 @@ func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
 		return fmt.Errorf("%s is larger than the limit of %d MiB", c.Name, cell.MaxSize>>20)
 	}
 	for _, c := range c.Split() {
+		if name, _, _ := c.Header(); name != "" && cellMagics[name].summary == "" {
+			return eval.ErrorAt(c, 0, unknownMagic("%%"+name))
+		}
 		if strings.Contains(c.Text, "gpu.") {
 			s.warmUp()
 		}
@@ -159,7 +164,7 @@ func partsOf(c cell.Cell) (parts [][]cell.Item, err error) {
 	items := c.Items()
 	for i, item := range items {
 		if _, ok := magics[item.Name]; item.Kind == cell.Magic && !ok {
-			return nil, eval.ErrorAt(c, items[i].Start, fmt.Errorf("unknown magic %%%s: %%help lists them", item.Name))
+			return nil, eval.ErrorAt(c, items[i].Start, unknownMagic("%"+item.Name))
 		}
 	}
 	for len(items) > 0 {

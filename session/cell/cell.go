@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"strings"
 
@@ -84,20 +85,44 @@ func withNewlines(text string) string {
 	return strings.ReplaceAll(text, "\r\n", "\n")
 }
 
+// A piece is a cell or a %% line, within a longer text.
+type piece struct {
+	start, end int
+	magic      string // the name in its header
+	separator  bool
+	open       bool // it stops in mid-statement
+}
+
+func pieces(text string) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		for source, start := []byte(text), 0; start < len(text); {
+			name, _, length := header(text[start:])
+			p := piece{start: start, magic: name, separator: length > 0 && name == ""}
+			if !p.separator {
+				length, p.open = cellEnd(text[start:], source[start:])
+			}
+			if p.end, start = start+length, start+length; !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+func lastPiece(text string) (last piece) {
+	for last = range pieces(text) {
+	}
+	return last
+}
+
 // Split divides c at its %% lines, and leaves out blank cells.
 func (c Cell) Split() []Cell {
 	var cells []Cell
 	text, line := withNewlines(c.Text), c.Line
-	for source := []byte(text); text != ""; {
-		name, _, end := header(text)
-		if end == 0 || name != "" {
-			end, _ = cellEnd(text, source)
-			if strings.TrimSpace(text[:end]) != "" {
-				cells = append(cells, Cell{c.Name, line, text[:end]})
-			}
+	for p := range pieces(text) {
+		if !p.separator && strings.TrimSpace(text[p.start:p.end]) != "" {
+			cells = append(cells, Cell{c.Name, line, text[p.start:p.end]})
 		}
-		line += strings.Count(text[:end], "\n")
-		text, source = text[end:], source[end:]
+		line += strings.Count(text[p.start:p.end], "\n")
 	}
 	return cells
 }
@@ -121,15 +146,6 @@ func cellEnd(text string, source []byte) (end int, open bool) {
 // Complete reports whether the shell should run text now, or read another line.
 // A cell that starts with a %% line runs until the next one.
 func Complete(text string) bool {
-	for source := []byte(text); ; {
-		name, _, end := header(text)
-		open := false
-		if end == 0 || name != "" {
-			end, open = cellEnd(text, source)
-		}
-		if end == len(text) {
-			return !open && name == ""
-		}
-		text, source = text[end:], source[end:]
-	}
+	last := lastPiece(text)
+	return !last.open && last.magic == ""
 }

@@ -55,3 +55,45 @@ func FuzzSplit(f *testing.F) {
 		}
 	})
 }
+
+func TestSpans(t *testing.T) {
+	text := "if x { // c\n}\n!echo 'if\n%time f(\"s\", 1)\n%%cuda\nfloat range;\n%%\n`a\n%who"
+	var got []string
+	for span := range Spans(text) {
+		if span.Class != Plain {
+			got = append(got, fmt.Sprintf("%d:%s", span.Class, text[span.Start:span.End]))
+		}
+	}
+	if want := "1:if|4:// c|5:!echo 'if|5:%time |3:\"s\"|2:1|5:%%cuda|1:float|5:%%|3:`a\n%who"; strings.Join(got, "|") != want {
+		t.Errorf("got %q, want %q", strings.Join(got, "|"), want)
+	}
+}
+
+func TestIndent(t *testing.T) {
+	for text, want := range map[string]string{
+		"x": "", "f(func() {": "\t", "if a {\n  if b { // }": "  \t", "if a {\n\tif b {\n\t}": "\t", "f(`": "", "!echo (": "", "%%cuda\nvoid f() {": "\t",
+	} {
+		if got, _ := Indent(text); got != want {
+			t.Errorf("Indent(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// Spans are in order within the text, and the word being typed is the end of it.
+func FuzzEditing(f *testing.F) {
+	f.Add("x?\n%%cuda\n'\n%%\n%time f(\"a\", 1e\n!ls\n/* é")
+	f.Fuzz(func(t *testing.T, text string) {
+		Indent(text)
+		SpotAfter(text)
+		text, end := strings.ReplaceAll(text, "\r", ""), 0
+		for span := range Spans(text) {
+			if span.Start < end || span.End < span.Start || span.End > len(text) {
+				t.Fatalf("span %+v of %q", span, text)
+			}
+			end = span.End
+		}
+		if spot := SpotAfter(text); !strings.HasSuffix(text, spot.Before.Text+spot.Word) {
+			t.Fatalf("%+v after %q", spot, text)
+		}
+	})
+}

@@ -92,11 +92,13 @@ func (s *splitter) endsCell(l lexeme) bool {
 // item reads the item that starts at first, and returns the lexeme after it.
 func (s *splitter) item(first lexeme) lexeme {
 	item := Item{Start: first.offset}
-	if first.tok == token.REM || first.tok == token.NOT {
-		if _, ok := s.startsLine(first.offset); ok {
-			line := firstLine(s.text[first.offset:])
+	if _, ok := s.startsLine(first.offset); ok {
+		line := firstLine(s.text[first.offset:])
+		if topic, asks := question(line); asks || first.tok == token.REM || first.tok == token.NOT {
 			item.Kind, item.End, item.Args = Shell, first.offset+len(line), strings.TrimSpace(line[1:])
-			if first.tok == token.REM {
+			if asks {
+				item.Kind, item.Name, item.Args = Magic, "help", topic
+			} else if first.tok == token.REM {
 				item.Kind = Magic
 				item.Name, item.Args = cutWord(item.Args)
 			}
@@ -114,6 +116,13 @@ func (s *splitter) item(first lexeme) lexeme {
 		item.Kind = Declaration
 	}
 	return s.goItem(item, first)
+}
+
+// question reads NAME? and ?NAME, which mean %help NAME.
+func question(line string) (topic string, ok bool) {
+	line = strings.TrimSpace(line)
+	topic = strings.Trim(line, "?")
+	return topic, topic != line && strings.TrimFunc(topic, func(r rune) bool { return isLetter(r) || r == '.' || r == '%' }) == ""
 }
 
 // goItem reads to the end of a line that ends a statement. Semicolons that are
@@ -136,8 +145,11 @@ func (s *splitter) goItem(item Item, l lexeme) lexeme {
 		}
 		item.End, item.Quiet = last.offset, last.text == ";"
 		_, lineEnded := s.startsLine(l.offset)
-		special := lineEnded && (l.tok == token.REM || l.tok == token.NOT)
-		if !item.Quiet || item.Kind == Declaration || l.tok == token.EOF || special || item.Kind == Magic && lineEnded || s.declares(l) {
+		special := l.tok == token.REM || l.tok == token.NOT
+		if lineEnded && !special {
+			_, special = question(firstLine(s.text[l.offset:]))
+		}
+		if !item.Quiet || item.Kind == Declaration || l.tok == token.EOF || lineEnded && special || item.Kind == Magic && lineEnded || s.declares(l) {
 			break
 		}
 	}

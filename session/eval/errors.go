@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval/bindings"
 	"github.com/gpush/gpush/session/eval/rt"
 )
 
@@ -112,7 +113,7 @@ const hidden = "·"
 var hiddenSuffix = regexp.MustCompile(hidden + `[a-z]\d+`)
 
 func plain(s string) string {
-	return hiddenSuffix.ReplaceAllString(strings.ReplaceAll(s, " in argument to "+showName, ""), "")
+	return bindings.WithPublicNames(hiddenSuffix.ReplaceAllString(strings.ReplaceAll(s, " in argument to "+showName, ""), ""))
 }
 
 const maxProblems = 50

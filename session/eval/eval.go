@@ -59,6 +59,7 @@ type Evaluator struct {
 	unsettled  []*slot
 	namedTypes map[string]namedType
 
+	lenient    bool // the code is still being typed, so the parser's best guess will do
 	showsError bool // the running statement ends in an error value
 }
 
@@ -112,13 +113,9 @@ func (e *Evaluator) Names() []Name {
 		case strings.Contains(name, hidden):
 		case b.variable != nil:
 			v := b.variable
-			names = append(names, Name{name, "var", types.TypeString(v.typ, packageQualifier), v.pointer(v.runtime).Elem()})
-		case b.decl != nil && b.decl.function() != nil:
-			names = append(names, Name{Name: name, Kind: "func"})
-		case b.decl != nil && b.decl.is(token.CONST):
-			names = append(names, Name{Name: name, Kind: "const"})
+			names = append(names, Name{name, b.kind(), plain(types.TypeString(v.typ, packageQualifier)), v.pointer(v.runtime).Elem()})
 		case b.decl != nil:
-			names = append(names, Name{Name: name, Kind: "type"})
+			names = append(names, Name{Name: name, Kind: b.kind()})
 		}
 	}
 	return names

@@ -64,7 +64,7 @@ func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*
 	file, err := parser.ParseFile(e.fset, "", before+c.Text[start:end]+after, parser.ParseComments|parser.SkipObjectResolution)
 	base := file.FileStart + token.Pos(len(before))
 	e.origins.Store(e.fset.File(file.FileStart), origin{c, start, end, base})
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok && !e.lenient {
 		// After its first error the parser mostly complains of the Go around the item.
 		pos, message := file.FileStart+token.Pos(list[0].Pos.Offset), list[0].Msg
 		switch last := base + token.Pos(end-start); {
@@ -130,7 +130,7 @@ func (e *Evaluator) parseStatements(c *cell.Cell, start, end int) ([]ast.Stmt, [
 		return nil, problems
 	}
 	body := file.Decls[0].(*ast.FuncDecl).Body
-	if len(file.Decls) > 1 {
+	if len(file.Decls) > 1 && !e.lenient {
 		return nil, []problem{{body.Rbrace, "syntax error: unexpected }"}}
 	}
 	return body.List, nil

@@ -71,6 +71,7 @@ func (u *unit) run() {
 		}
 	}}
 	_ = types.NewChecker(&config, u.e.fset, u.pkg, u.info).Files([]*ast.File{u.file()}) // its errors were reported above
+	u.suggestSpellings()
 	for _, old := range u.respelled {
 		now, _ := u.pkg.Scope().Lookup(old.Obj().Name()).Type().(*types.Named)
 		if now == nil || u.view.Identity(now) != u.view.Identity(old) {

@@ -13,11 +13,13 @@ import (
 // A process is one worker.
 type process struct {
 	*link[request, reply]
-	answers chan reply // to requests; closed when the worker has gone
-	command *exec.Cmd
-	control *net.UnixConn
-	crashes *os.File
-	serving sync.WaitGroup // its vault and its descriptor 2
+	outcomes chan reply // of Start, Run, Ready and Snapshot; closed when the worker has gone
+	gone     chan struct{}
+	askers   sync.Map // a question's ID to the channel for its answer
+	command  *exec.Cmd
+	control  *net.UnixConn
+	crashes  *os.File
+	serving  sync.WaitGroup // its vault and its descriptor 2
 }
 
 // socketOf takes over file.
@@ -68,7 +70,7 @@ func startProcess(options *Options, stdout, stderr *os.File, v *vault, inherited
 	if err := command.Start(); err != nil {
 		return nil, errors.Join(err, control.Close(), keeper.Close(), crashes.Close())
 	}
-	p := &process{link: newLink[request, reply](control), answers: make(chan reply), command: command, control: control, crashes: crashes}
+	p := &process{link: newLink[request, reply](control), outcomes: make(chan reply), gone: make(chan struct{}), command: command, control: control, crashes: crashes}
 	p.serving.Go(func() { v.serve(keeper) })
 	p.serving.Go(func() { filterCrash(stderr, crashes) })
 	return p, nil
@@ -80,7 +82,7 @@ func (p *process) kill() { _ = p.command.Process.Kill() } // it may have ended a
 func (p *process) stop(patience time.Duration) *os.ProcessState {
 	_ = p.control.Close() // which the worker takes as the order to leave
 	defer time.AfterFunc(patience, p.kill).Stop()
-	for range p.answers {
+	for range p.outcomes {
 	}
 	_ = p.command.Wait()                                                  // the state says how it ended
 	_ = p.crashes.SetReadDeadline(time.Now().Add(100 * time.Millisecond)) // in case a C library's child holds it open

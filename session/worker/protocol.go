@@ -29,6 +29,27 @@ type request struct {
 	Snapshot  bool // write the variables, and do nothing more
 	Interrupt bool
 	Shown     bool // the last event has been dealt with
+	Question  *question
+	Typed     *typed
+}
+
+// A question is a call of Complete, Inspect or Device. Its answer has the same ID.
+type question struct {
+	ID            uint64
+	Method        string
+	Before, After string
+}
+
+type answer struct {
+	ID         uint64
+	Completion session.Completion
+	Text       string
+}
+
+// typed answers a request for input.
+type typed struct {
+	Asked uint64
+	Line  string
 }
 
 type start struct {
@@ -36,6 +57,7 @@ type start struct {
 	Args     []string
 	Script   bool
 	OneShot  bool
+	NoStdin  bool
 	Takeover *takeover
 }
 
@@ -51,6 +73,8 @@ type reply struct {
 	Event    *session.Event
 	Changes  []session.Saved
 	Done     *done
+	Answer   *answer
+	Asks     uint64  // the number of a request for input
 	Snapshot *uint64 // the keeper's number for it, or 0 if there is none
 }
 

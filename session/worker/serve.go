@@ -21,6 +21,7 @@ type server struct {
 	front   *link[reply, request]
 	keeper  *keeper
 	session *session.Session
+	input   *input // nil if the worker has a standard input of its own
 }
 
 // Serve is the worker process. It returns when the front end has gone, perhaps while a cell is still running.
@@ -55,7 +56,12 @@ func Serve(backends driver.Backends) error {
 			interrupt, ended = cancel, make(chan struct{})
 			go func(ended chan struct{}) {
 				defer cancel()
-				outcome := finished(s.session, func() error { return s.session.Run(ctx, *r.Run, emit) })
+				outcome := finished(s.session, func() error {
+					if s.input != nil {
+						defer s.input.open(ctx)()
+					}
+					return s.session.Run(ctx, *r.Run, emit)
+				})
 				close(ended)
 				s.front.send(outcome)
 			}(ended)
@@ -63,6 +69,10 @@ func Serve(backends driver.Backends) error {
 			go func() { s.front.send(finished(s.session, s.session.Ready)) }()
 		case r.Snapshot:
 			go func() { s.front.send(reply{Snapshot: new(s.snapshot())}) }()
+		case r.Question != nil:
+			go func() { s.front.send(reply{Answer: s.answer(r.Question)}) }()
+		case r.Typed != nil:
+			s.input.deliver(*r.Typed)
 		case r.Interrupt:
 			interrupt()
 		case r.Shown:
@@ -80,7 +90,10 @@ func Serve(backends driver.Backends) error {
 
 func (s *server) begin(start *start, backends driver.Backends) {
 	os.Args = start.Args
-	options := session.Options{Backends: backends, Device: start.Device}
+	options := session.Options{Backends: backends, Device: start.Device, AsksForInput: start.NoStdin}
+	if start.NoStdin {
+		s.input = &input{ask: func(n uint64) { s.front.send(reply{Asks: n}) }}
+	}
 	if !start.OneShot {
 		options.Keeper, options.Changed = s.keeper, func(changes []session.Saved) { s.front.send(reply{Changes: changes}) }
 	}

@@ -22,7 +22,7 @@ type Options struct {
 	Command []string // starts a process that calls Serve
 	Device  string
 	Args    []string // os.Args
-	Stdin   *os.File // nil for none
+	Stdin   *os.File // if nil, a cell that reads it asks through an event
 	Capture bool     // output comes as events; otherwise the worker writes to this process's streams
 	Script  bool     // os.Exit ends the session
 	OneShot bool     // nothing will run after a failure, so a lost worker is not replaced
@@ -34,7 +34,8 @@ const patience = 300 * time.Millisecond
 // A Worker implements session.Interface.
 type Worker struct {
 	options  Options
-	process  *process // nil if it could not be replaced
+	process  *process                // nil if it could not be replaced
+	latest   atomic.Pointer[process] // for questions, which may be asked while a cell runs
 	journal  session.Journal
 	vault    vault
 	captures []*capture
@@ -69,14 +70,16 @@ func (w *Worker) start(t *takeover) (err error) {
 	if w.process, err = startProcess(&w.options, stdout, stderr, &w.vault, files); err != nil {
 		return fmt.Errorf("starting the worker process: %w", err)
 	}
-	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, t}})
+	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, w.options.Stdin == nil, t}})
+	w.latest.Store(w.process)
 	go w.listen(w.process)
 	return nil
 }
 
 // listen deals with events and changes as they come, since a goroutine may send them between cells, and passes on the rest.
 func (w *Worker) listen(p *process) {
-	defer close(p.answers)
+	defer close(p.outcomes)
+	defer close(p.gone)
 	for r := range p.received {
 		switch {
 		case r.Changes != nil:
@@ -85,8 +88,15 @@ func (w *Worker) listen(p *process) {
 			w.flush()
 			(*w.emit.Load())(*r.Event)
 			p.send(request{Shown: true})
+		case r.Asks != 0:
+			w.flush()
+			(*w.emit.Load())(session.Event{Input: func(line string) { p.send(request{Typed: &typed{r.Asks, line}}) }})
+		case r.Answer != nil:
+			if asker, ok := p.askers.Load(r.Answer.ID); ok {
+				asker.(chan answer) <- *r.Answer
+			}
 		default:
-			p.answers <- r
+			p.outcomes <- r
 		}
 	}
 }
@@ -168,7 +178,7 @@ func (w *Worker) retire() (snapshot uint64) {
 	}
 	w.process.send(request{Snapshot: true})
 	defer time.AfterFunc(snapshotPatience, w.process.kill).Stop()
-	for r := range w.process.answers {
+	for r := range w.process.outcomes {
 		if r.Snapshot != nil {
 			return *r.Snapshot
 		}
@@ -197,7 +207,7 @@ func (w *Worker) wait(ctx context.Context) (outcome *done, abandoned bool) {
 			interrupted, deadline = nil, time.After(patience)
 		case <-deadline:
 			return nil, true
-		case r, alive := <-w.process.answers:
+		case r, alive := <-w.process.outcomes:
 			if w.flush(); !alive || r.Done != nil {
 				return r.Done, false
 			}

@@ -25,7 +25,7 @@ import (
 	"golang.org/x/tools/go/gcexportdata"
 )
 
-// Each archive holds PATH.types, or for a package with generic code, PATH/*.go.
+// Each archive holds PATH.docs, and PATH.types or, for a package with generic code, PATH/*.go.
 var (
 	//go:embed std.zip
 	stdArchive string
@@ -90,7 +90,7 @@ func Implicit(name string) (importPath string, ok bool) {
 
 // Import implements types.Importer.
 func (l *Library) Import(importPath string) (*types.Package, error) {
-	if own := implicit[importPath]; strings.HasPrefix(own, "github.com/gpush/") {
+	if own := implicit[importPath]; IsOwn(own) {
 		importPath = own
 	}
 	if pkg := l.packages[importPath]; pkg != nil && pkg.Complete() {

@@ -283,6 +283,22 @@ var implicit = map[string]string{
 	"zlib":            "compress/zlib",
 }
 
+var publicNames = map[string]string{
+	"core.Holder":       "gpu.AnyBuffer",
+	"core.DeviceInfo":   "gpu.DeviceInfo",
+	"driver.Info":       "gpu.DeviceInfo",
+	"core.Dim3":         "gpu.Dim3",
+	"core.Error":        "gpu.Error",
+	"core.Event":        "gpu.Event",
+	"core.Fault":        "gpu.Fault",
+	"kernel.Fault":      "gpu.Fault",
+	"core.Graph":        "gpu.Graph",
+	"core.Kernel":       "gpu.Kernel",
+	"core.Module":       "gpu.Module",
+	"core.SharedMemory": "gpu.SharedMemory",
+	"core.Stream":       "gpu.Stream",
+}
+
 var tables = map[string]func() table{
 	"archive/tar": func() table {
 		return table{

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/format"
+	"go/token"
 	"go/types"
 	"log"
 	"maps"
@@ -60,8 +61,9 @@ func main() {
 	slices.SortFunc(loaded, func(a, b *packages.Package) int { return cmp.Compare(a.PkgPath, b.PkgPath) })
 
 	std, gpush := map[string][]byte{}, map[string][]byte{}
-	root := must(exec.Command("go", "env", "GOROOT").Output())
-	std["LICENSE"] = must(os.ReadFile(filepath.Join(string(bytes.TrimSpace(root)), "LICENSE")))
+	root := string(bytes.TrimSpace(must(exec.Command("go", "env", "GOROOT").Output())))
+	std["LICENSE"] = must(os.ReadFile(filepath.Join(root, "LICENSE")))
+	std["builtin.docs"] = docsOf([]string{filepath.Join(root, "src", "builtin", "builtin.go")}, token.IsIdentifier)
 	for _, pkg := range loaded {
 		if slices.Contains(own, pkg.PkgPath) {
 			addPackage(gpush, pkg)
@@ -75,6 +77,7 @@ func main() {
 }
 
 func addPackage(files map[string][]byte, pkg *packages.Package) {
+	files[pkg.PkgPath+".docs"] = docsOf(pkg.GoFiles, token.IsExported)
 	if slices.Contains(withSource, pkg.PkgPath) {
 		for _, name := range pkg.GoFiles {
 			files[path.Join(pkg.PkgPath, filepath.Base(name))] = must(os.ReadFile(name))
@@ -118,6 +121,7 @@ func tables(loaded []*packages.Package) []byte {
 	for _, name := range slices.Sorted(maps.Keys(implicit)) {
 		fmt.Fprintf(&b, "%q: %q,\n", name, implicit[name])
 	}
+	fmt.Fprintf(&b, "}\n\nvar publicNames = map[string]string{\n%s", publicNames(loaded))
 	fmt.Fprintf(&b, "}\n\nvar tables = map[string]func() table{\n%s}\n", &entries)
 	return b.Bytes()
 }

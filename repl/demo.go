@@ -1,0 +1,96 @@
+package repl
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/cell"
+)
+
+// A Step is a cell of a demo with its explanation. Either may be empty.
+type Step struct {
+	Text string // Markdown
+	Cell cell.Cell
+}
+
+// Demo shows each step, and runs its cell at an Enter on an empty line. The user can run other cells in between,
+// and has the shell afterwards. If standard input is not a terminal, it shows and runs every step and returns.
+// A cell that fails is reported and is not an error here, since a demo may be about that failure.
+func (c *Console) Demo(steps []Step) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return c.runSteps(steps)
+	}
+	return c.interact(func(s *shell) error {
+		fmt.Fprintln(c.Stdout, banner(c.Session.Device(context.Background())))
+		hint := "Enter runs this cell. You can type cells of your own first."
+		for _, step := range steps {
+			if !c.present(step) {
+				continue
+			}
+			if hint != "" {
+				fmt.Fprintln(c.Stdout, painterFor(c.Stdout).paint(faint, hint))
+			}
+			if err := s.runUntilBlank(); err != nil {
+				return err
+			}
+			if err := s.runCell(step.Cell); err != nil {
+				return err
+			}
+			hint = ""
+		}
+		fmt.Fprintln(c.Stdout, painterFor(c.Stdout).paint(faint, "That was the last cell. The shell is yours; Ctrl-D leaves."))
+		return s.runTyped()
+	})
+}
+
+func (c *Console) runSteps(steps []Step) error {
+	interrupts := notifyInterrupts()
+	defer signal.Stop(interrupts)
+	for _, step := range steps {
+		if !c.present(step) {
+			continue
+		}
+		if stopped, _ := c.run(step.Cell, interrupts); stopped {
+			return &session.Exit{Status: interruptedStatus}
+		}
+	}
+	return nil
+}
+
+// present shows a step, and reports whether it has a cell.
+func (c *Console) present(step Step) bool {
+	p := painterFor(c.Stdout)
+	if text := strings.TrimSpace(step.Text); text != "" {
+		fmt.Fprintf(c.Stdout, "\n%s\n", p.markdown(text))
+	}
+	code := strings.Trim(strings.ReplaceAll(step.Cell.Text, "\r", ""), "\n")
+	if strings.TrimSpace(code) == "" {
+		return false
+	}
+	var painted strings.Builder
+	for stretch, s := range highlighted(code) {
+		painted.WriteString(p.paint(s, stretch))
+	}
+	fmt.Fprintf(c.Stdout, "\n    %s\n\n", strings.ReplaceAll(expandTabs(painted.String()), "\n", "\n    "))
+	return true
+}
+
+// markdown styles headings, bold text and code. The rest reads well as it is.
+func (p painter) markdown(text string) string {
+	if !p {
+		return text
+	}
+	return regexp.MustCompile("(?m)^#+ .*|\\*\\*[^*\n]+\\*\\*|`[^`\n]+`").ReplaceAllStringFunc(text, func(marked string) string {
+		if marked[0] == '`' {
+			return p.paint(cyan, strings.Trim(marked, "`"))
+		}
+		return p.paint(bold, strings.TrimLeft(strings.Trim(marked, "*"), "# "))
+	})
+}

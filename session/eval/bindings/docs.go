@@ -1,0 +1,46 @@
+package bindings
+
+import (
+	"encoding/json"
+	"io/fs"
+	"iter"
+	"maps"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Doc returns the doc comment of "Name" or "Type.Member" in a package, or for "", of the package.
+func (*Library) Doc(importPath, name string) string {
+	var docs map[string]string
+	for _, archive := range archives() {
+		if data, err := fs.ReadFile(archive, importPath+".docs"); err == nil && json.Unmarshal(data, &docs) == nil {
+			break
+		}
+	}
+	return docs[name]
+}
+
+// ImplicitNames lists the names that mean a package without an import.
+func ImplicitNames() iter.Seq[string] { return maps.Keys(implicit) }
+
+// IsOwn reports whether a package is part of gpush.
+func IsOwn(importPath string) bool { return strings.HasPrefix(importPath, "github.com/gpush/") }
+
+// IsInternal reports whether a package is a part of gpush that cells know only through the others.
+func IsInternal(importPath string) bool {
+	return IsOwn(importPath) && implicit[path.Base(importPath)] != importPath
+}
+
+var qualifiedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z]+\.[A-Z]\w*`) })
+
+// WithPublicNames rewrites the internal names of types in text to those that cells use: core.Kernel to gpu.Kernel.
+func WithPublicNames(text string) string {
+	return qualifiedName().ReplaceAllStringFunc(text, func(name string) string {
+		if public, ok := publicNames[name]; ok {
+			return public
+		}
+		return name
+	})
+}
