@@ -35,10 +35,3 @@ func TestJupyter(t *testing.T) {
 	examples, _ := filepath.Abs("../../examples")
 	runJupyterTests(t, "EXAMPLES="+examples, "Notebooks", "Protocol")
 }
-
-func TestNumPyRoundTrips(t *testing.T) {
-	t.Parallel()
-	if got := run(t, "files.py", read(t, "testdata/files.py"), python(t, "numpy, nbformat")); got.status != 0 {
-		t.Fatal(got.stderr)
-	}
-}

@@ -33,7 +33,8 @@ func Rand[T Number](seed int, shape ...int) *Buffer[T] {
 	return &Buffer[T]{core.Rand(typeOf[T](), seed, shape)}
 }
 
-// Load reads a .npy file, or the array with the given name in a .npz file. Its element type must be T.
+// Load reads a .npy file, or the array with the given name in a .npz file, whose element type must be T.
+// It reads a PNG or a JPEG as height x width, or height x width x 3 or 4, of uint8, uint16 or floats from 0 to 1.
 func Load[T any](path string, name ...string) *Buffer[T] {
 	return &Buffer[T]{core.Load(typeOf[T](), path, name)}
 }
@@ -97,7 +98,7 @@ func (b *Buffer[T]) Clone() *Buffer[T] { return &Buffer[T]{b.Untyped().Clone()} 
 // To returns a copy on the device with the given name.
 func (b *Buffer[T]) To(device string) *Buffer[T] { return &Buffer[T]{b.Untyped().To(device)} }
 
-// Save writes a .npy file.
+// Save writes a .npy, .npz, .png or .jpg file. A failed write leaves the old file whole.
 func (b *Buffer[T]) Save(path string) { b.Untyped().SaveFile(path) }
 
 // Free releases the memory now. Any later use of the buffer, or of one that shares its memory, is an error.

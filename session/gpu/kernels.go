@@ -23,6 +23,19 @@ func countUp[T Number](t Thread, dst []T) {
 	}
 }
 
+// placeColumnMajor writes src, which is column-major data from index first on, where it belongs in row-major dst.
+//
+//gpu:unchecked
+func placeColumnMajor[T any](t Thread, dst, src []T, first int, shape []int) {
+	if t.X < len(src) {
+		at, rest := 0, first+t.X
+		for _, extent := range shape {
+			at, rest = at*extent+rest%extent, rest/extent
+		}
+		dst[at] = src[t.X]
+	}
+}
+
 // mix is the output function of SplitMix64.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9

@@ -1,3 +1,4 @@
+//nolint:unused // package core launches these by name
 package gpu
 
 import "math"

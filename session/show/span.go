@@ -42,7 +42,7 @@ func (s span) opened() span {
 	switch {
 	case s.low > s.high:
 		return span{0, 1}
-	case s.low == s.high && s.low == 0:
+	case s == span{}:
 		return s.grown(1)
 	case s.low == s.high:
 		return s.grown(max(s.magnitude()/10, tiny))

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -51,6 +53,9 @@ func ReadHeader(r io.Reader) (h Header, size int, err error) {
 	text := make([]byte, min(length, maxHeader))
 	if _, err := io.ReadFull(r, text); err != nil || length > maxHeader {
 		return h, 0, errors.New("the .npy header is cut short or too long")
+	}
+	if start[len(magic)] < 3 {
+		text, _ = charmap.ISO8859_1.NewDecoder().Bytes(text) // every byte is a character
 	}
 	descr, order, shape := descrEntry.FindSubmatch(text), orderEntry.FindSubmatch(text), shapeEntry.FindSubmatch(text)
 	if descr == nil || order == nil || shape == nil {
