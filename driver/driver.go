@@ -30,6 +30,8 @@ type Info struct {
 	Memory  int    `json:"memory"` // in bytes
 	Units   int    `json:"units"`  // multiprocessors or cores
 	Limits  Limits `json:"limits"`
+	PCI     string `json:"pci,omitempty"`
+	CPUs    string `json:"cpus,omitempty"` // those nearest to it, as in "0-15,32-47"
 }
 
 // Name is what --device takes.
@@ -66,6 +68,14 @@ type Memory interface {
 	// Zero is called only on memory that has just been allocated.
 	Zero() error
 	Free() error
+	// Handle returns what the vendor's API knows the memory from offset on as.
+	Handle(offset int) (uintptr, error)
+}
+
+// A PeerCopier is a Memory that may be able to copy from another device's without the host.
+type PeerCopier interface {
+	// CopyPeer waits for the copy. It reports false, having done nothing, if the devices cannot reach each other.
+	CopyPeer(offset int, src Memory, srcOffset, bytes int) (bool, error)
 }
 
 // A Function is a kernel that a device has loaded.
@@ -81,8 +91,9 @@ type Attributes struct {
 	Shared      int    // static, in bytes
 	Block       [3]int // the only size that it runs with
 	Registers   int
-	Private     int    // bytes for a thread
-	Assembly    string // PTX
+	Private     int                                // bytes for a thread
+	Assembly    string                             // PTX
+	Occupancy   func(threads int) (float64, error) // the part of a multiprocessor's threads that such blocks can use
 }
 
 // A Launch is one run of a kernel. Its memory is reused once Launch returns.
@@ -90,10 +101,14 @@ type Launch struct {
 	Context     context.Context // ends a launch that runs on the host
 	Grid, Block [3]int
 	Args        []Arg
-	Shared      int    // dynamic shared memory, in bytes
-	Stream      Stream // nil for the device's own sequence
-	Captured    bool   // into a Graph, so it may run again after a Sync
+	Shared      int      // dynamic shared memory, in bytes
+	Stream      Stream   // nil for the device's own sequence
+	Captured    bool     // into a Graph, so it may run again after a Sync
+	Traffic     *Traffic // if set, a device that can do so counts accesses to buffers here, and fails at a race among them
 }
+
+// Traffic counts the accesses of threads to buffers. An atomic update is one of each.
+type Traffic struct{ Reads, Writes int64 }
 
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.
 type Arg struct {
@@ -114,6 +129,7 @@ type Source struct {
 	Line    int
 	Text    string
 	Options []string
+	Image   []byte // PTX or a cubin, in place of Text
 }
 
 // A Module is compiled source.
@@ -121,6 +137,12 @@ type Module interface {
 	// Names lists the kernels, but not templates.
 	Names() []string
 	Kernel(name string) (Function, []Param, error)
+}
+
+// Symbols is a Module that has variables in device memory.
+type Symbols interface {
+	// Symbol returns a variable, its size, and the type of a pointer to it.
+	Symbol(name string) (Memory, int, Param, error)
 }
 
 // A Param is a parameter of a kernel written in C.
@@ -143,7 +165,10 @@ const (
 	Scalar Class = iota
 	Byte         // char, whose sign C leaves open
 	Void
-	Opaque // a struct, an enum or a half
+	Opaque  // a struct, an enum or a half
+	Untyped // of an extern "C" kernel that came compiled, whose parameters have only sizes
+	Integer // likewise, but it is an integer or a pointer
+	Object  // an image, a sampler or a pipe
 )
 
 // ErrOutOfMemory is a device's memory running out.

@@ -1,5 +1,7 @@
 package driver
 
+import "time"
+
 // A Streamer is a Device that can run several sequences of work at once. On any other, all work is one sequence.
 type Streamer interface {
 	// NewStream returns a stream that waits for the device's earlier work, and that its later work waits for.
@@ -27,6 +29,19 @@ type Stream interface {
 type Event interface {
 	// Sync is like Stream.Sync.
 	Sync() error
+	Release() error
+}
+
+// A Timer is a Device that can time its work without being waited for.
+type Timer interface {
+	// Mark notes when the work given to a stream so far ends. on may be nil.
+	Mark(on Stream) (Mark, error)
+}
+
+// A Mark is a time on a device's clock.
+type Mark interface {
+	// Since waits for the mark.
+	Since(earlier Mark) (time.Duration, error)
 	Release() error
 }
 

@@ -15,10 +15,13 @@ import (
 // Check compiles a script without running it, lists its kernels on w, and returns the errors of every cell.
 func (s *Session) Check(script cell.Cell, w io.Writer) (err error) {
 	for _, c := range script.Split() {
-		if language, _, _ := c.Header(); language != "" {
+		switch name, _, _ := c.Header(); name {
+		case "cuda", "opencl":
 			err = errors.Join(err, s.checkModule(c, w))
-		} else {
-			err = errors.Join(err, s.checkGo(c, w))
+		case "", "profile":
+			err = errors.Join(err, s.checkGo(withoutHeader(c), w))
+		default:
+			err = errors.Join(err, unknownCellMagic(c))
 		}
 	}
 	return err
@@ -59,9 +62,9 @@ func (s *Session) checkModule(c cell.Cell, w io.Writer) error {
 	}
 	for _, name := range names {
 		fmt.Fprintf(w, "kernel %s (%s)\n", name, language)
-		if goName(name) != "" {
-			s.eval.Define(goName(name), reflect.ValueOf((*core.Kernel)(nil)))
-		}
+	}
+	for name := range byGoName(names) {
+		s.eval.Define(name, reflect.ValueOf((*core.Kernel)(nil)))
 	}
 	if module != "" {
 		s.eval.Define(module, reflect.ValueOf((*core.Module)(nil)))

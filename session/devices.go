@@ -1,39 +1,44 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"html"
+	"strings"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/gpu/core"
 )
 
-// WriteDevices lists the devices of backends, marks the one called current, and says why a back end has none.
-func WriteDevices(w io.Writer, backends driver.Backends, current string) error {
+// DeviceTable lists the devices of backends, marks the one called current, and says why a back end has none.
+func DeviceTable(backends driver.Backends, current string) display.Bundle {
 	devices, missing := backends.List()
-	rows := []string{"  DEVICE\tMODEL\tMEMORY\tUNITS"}
+	var rows [][]string
 	for _, d := range devices {
-		mark := " "
+		mark := "  "
 		if d.Name() == current {
-			mark = "*"
+			mark = "* "
 		}
-		rows = append(rows, fmt.Sprintf("%s %s\t%s\t%s\t%d", mark, d.Name(), d.Model, core.Size(d.Memory), d.Units))
+		rows = append(rows, []string{
+			mark + d.Name(), d.Model, core.Size(d.Memory), fmt.Sprint(d.Units), fmt.Sprint(d.Limits.Threads), core.Size(d.Limits.Shared),
+			cmp.Or(d.PCI, "-"), cmp.Or(d.CPUs, "all"),
+		})
 	}
-	err := table(w, rows)
+	table := display.Table([]string{"  DEVICE", "MODEL", "MEMORY", "UNITS", "THREADS/BLOCK", "SHARED/BLOCK", "PCI", "NEAR CPUS"}, rows)
 	for _, reason := range missing {
-		fmt.Fprintln(w, "no device for", reason)
+		note := fmt.Sprint("no device for ", reason)
+		table["text/plain"] += "\n" + note
+		table["text/html"] += "<p>" + html.EscapeString(note) + "</p>"
 	}
-	return err
+	return table
 }
 
 func (s *Session) listDevices(call) error {
-	current, err := s.gpu.Current()
-	if err != nil {
-		return errors.Join(WriteDevices(os.Stdout, s.options.Backends, ""), err)
-	}
-	return WriteDevices(os.Stdout, s.options.Backends, current.Info().Name())
+	_, err := s.gpu.Current()
+	display.Show(display.Output{Bundle: DeviceTable(s.options.Backends, s.gpu.InUse())})
+	return err
 }
 
 func (s *Session) useDevice(c call) error {
@@ -61,6 +66,9 @@ func (s *Session) describeKernel(c call) error {
 			fmt.Printf("%d registers and %d bytes of local memory a thread\n", needs.Registers, needs.Private)
 		}
 		fmt.Printf("%d bytes of shared memory and at most %d threads a block\n", needs.Shared, needs.MaxThreads)
+		if needs.Occupancy != nil {
+			return printOccupancy(needs)
+		}
 	case "-c":
 		source, err := k.C()
 		fmt.Print(source)
@@ -73,5 +81,18 @@ func (s *Session) describeKernel(c call) error {
 	default:
 		return fmt.Errorf("unknown option %s: there are -c and -ptx", c.args[1])
 	}
+	return nil
+}
+
+func printOccupancy(needs driver.Attributes) error {
+	var parts []string
+	for threads := min(32, needs.MaxThreads); threads <= needs.MaxThreads; threads *= 2 {
+		part, err := needs.Occupancy(threads)
+		if err != nil {
+			return err
+		}
+		parts = append(parts, fmt.Sprintf("%.0f%% at %d", 100*part, threads))
+	}
+	fmt.Println("occupancy by threads in a block:", strings.Join(parts, ", "))
 	return nil
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"go/token"
+	"os"
 	"reflect"
 	"strings"
 
@@ -25,12 +26,16 @@ func sourceOf(c cell.Cell) (language, module string, source driver.Source, err e
 	return language, module, driver.Source{Name: c.Name, Line: c.Line + 1, Text: c.Text[body:], Options: words}, err
 }
 
-// goName is the name under which a C cell declares a kernel, or "" if only Module.Kernel can get it.
-func goName(kernel string) string {
-	if name := kernel[strings.LastIndex(kernel, ":")+1:]; token.IsIdentifier(name) {
-		return name
+// byGoName groups kernels by the name under which a C cell declares them. Only Module.Kernel can get the others.
+func byGoName(kernels []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, kernel := range kernels {
+		name, _, _ := strings.Cut(kernel, "(")
+		if name = name[strings.LastIndex(name, ":")+1:]; token.IsIdentifier(name) {
+			groups[name] = append(groups[name], kernel)
+		}
 	}
-	return ""
+	return groups
 }
 
 // compileCell declares the kernels of a C cell, and its module if it names one.
@@ -40,12 +45,16 @@ func (s *Session) compileCell(c cell.Cell) error {
 		return moduleError(c, err)
 	}
 	for name, value := range values {
-		s.eval.Define(name, reflect.ValueOf(value))
+		if value == nil {
+			s.eval.Forget(name)
+		} else {
+			s.eval.Define(name, reflect.ValueOf(value))
+		}
 	}
 	return nil
 }
 
-// compile returns what a C cell declares, by name.
+// compile returns what a C cell declares, by name. A name that several kernels have is there as nil.
 func (s *Session) compile(c cell.Cell) (values map[string]any, err error) {
 	language, name, source, err := sourceOf(c)
 	if err != nil {
@@ -56,15 +65,20 @@ func (s *Session) compile(c cell.Cell) (values map[string]any, err error) {
 		return nil, err
 	}
 	values = map[string]any{}
-	for _, kernel := range module.Names() {
-		if goName(kernel) != "" {
-			if values[goName(kernel)], err = try(func() *core.Kernel { return module.Kernel(kernel) }); err != nil {
-				return nil, err
-			}
+	for short, kernels := range byGoName(module.Names()) {
+		if len(kernels) == 1 {
+			values[short], err = try(func() *core.Kernel { return module.Kernel(kernels[0]) })
+		} else if values[short] = nil; name == "" {
+			err = fmt.Errorf("%s could mean %s: name the module, as in %%%%%s m, and choose with m.Kernel", short, strings.Join(kernels, " or "), language)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	if name != "" {
 		values[name] = module
+	} else if len(values) == 0 {
+		fmt.Fprintf(os.Stderr, "the cell declares nothing: to get the instance of a template, name the module, as in %%%%%s m, and use m.Kernel\n", language)
 	}
 	return values, nil
 }

@@ -11,11 +11,21 @@ import (
 func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
 	switch name, _, _ := c.Header(); name {
 	case "":
+		return s.runGo(ctx, c)
 	case "cuda", "opencl":
 		return s.compileCell(c)
-	default:
-		return eval.ErrorAt(c, 0, fmt.Errorf("unknown cell magic %%%%%s: there are %%%%cuda and %%%%opencl", name))
+	case "profile":
+		return s.profileCell(ctx, c)
 	}
+	return unknownCellMagic(c)
+}
+
+func unknownCellMagic(c cell.Cell) error {
+	name, _, _ := c.Header()
+	return eval.ErrorAt(c, 0, fmt.Errorf("unknown cell magic %%%%%s: there are %%%%cuda, %%%%opencl and %%%%profile", name))
+}
+
+func (s *Session) runGo(ctx context.Context, c cell.Cell) error {
 	parts, err := partsOf(c)
 	if err != nil {
 		return err

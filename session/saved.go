@@ -67,6 +67,7 @@ type publisher struct {
 type watched struct {
 	variable reflect.Value
 	last     uintptr
+	revision int64 // of a module's symbols
 }
 
 func survivesCrash(t reflect.Type) bool {
@@ -91,8 +92,12 @@ func (s *Session) publish() {
 		}
 	}
 	for name, w := range p.watched {
-		if now := w.variable.Pointer(); now != w.last {
-			w.last, changes = now, append(changes, s.imageOf(name, w.variable)...)
+		now, revision := w.variable.Pointer(), int64(0)
+		if t := w.variable.Type(); t == kernelType || t == moduleType {
+			revision = w.variable.Interface().(interface{ Revision() int64 }).Revision()
+		}
+		if now != w.last || revision != w.revision {
+			w.last, w.revision, changes = now, revision, append(changes, s.imageOf(name, w.variable)...)
 		}
 	}
 	if device := s.gpu.InUse(); device != p.device {

@@ -24,7 +24,7 @@ func (*Session) timeOnce(c call) error {
 	return nil
 }
 
-func (*Session) timeRepeatedly(c call) error {
+func (s *Session) timeRepeatedly(c call) error {
 	const rounds, perRound = 7, 50 * time.Millisecond
 	measure(1, c.body) // compiles what it calls
 	n := 1
@@ -36,8 +36,15 @@ func (*Session) timeRepeatedly(c call) error {
 		times[i] = measure(n, c.body) / time.Duration(n)
 	}
 	slices.Sort(times)
-	fmt.Printf("%v a run (median of %d rounds of %d; from %v to %v)\n", threeDigits(times[rounds/2]), rounds, n, threeDigits(times[0]), threeDigits(times[rounds-1]))
-	return nil
+	report := fmt.Sprintf("%v a run (median of %d rounds of %d; from %v to %v)", threeDigits(times[rounds/2]), rounds, n, threeDigits(times[0]), threeDigits(times[rounds-1]))
+	// Timing each launch slows the host, so that is done apart.
+	n = min(n, 100)
+	entries, err := s.gpu.Profile(false, func() { measure(n, c.body) })
+	if len(entries) > 0 {
+		report += fmt.Sprintf(", and %v on the device", threeDigits(deviceTime(entries)/time.Duration(n)))
+	}
+	fmt.Println(report)
+	return err
 }
 
 func threeDigits(d time.Duration) time.Duration {

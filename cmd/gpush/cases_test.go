@@ -79,6 +79,9 @@ func runCase(t *testing.T, text, device string) {
 func TestExamples(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, device string) {
 		for _, path := range glob(t, "../../examples/*.gpush") {
+			if needs := setting(read(t, path), "Needs"); len(needs) > 0 && !slices.Contains(needs, device) {
+				continue
+			}
 			// Each checks itself against the host, and then shows its result.
 			if got := run(t, "example.gpush", read(t, path), "gpush", "--device", device); got.status != 0 || !strings.Contains(got.stdout, " on "+device) {
 				t.Errorf("%s: %+v", path, got)

@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,15 +15,18 @@ import (
 )
 
 func checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "check FILE", Short: "Compile a script, or a .go, .cu or .cl file, without running it, and list its kernels", Args: cobra.ExactArgs(1),
+	cmd := &cobra.Command{
+		Use: "check FILE [OPTION...]", Short: "Compile a script, or a .go, .cu or .cl file, without running it, and list its kernels", Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			script, err := cell.ReadFile(args[0])
 			if err != nil {
 				return err
 			}
-			if header, ok := map[string]string{".cu": "%%cuda\n", ".cl": "%%opencl\n"}[filepath.Ext(args[0])]; ok {
+			options := shellQuoted(args[1:]) + "\n"
+			if header, ok := map[string]string{".cu": "%%cuda " + options, ".cuh": "%%cuda " + options, ".cl": "%%opencl " + options}[strings.ToLower(filepath.Ext(args[0]))]; ok {
 				script.Text, script.Line = header+script.Text, 0
+			} else if len(args) > 1 {
+				return errors.New("only a .cu or .cl file takes a compiler's options")
 			}
 			if err := session.New(session.Options{Backends: backends}).Check(script, os.Stdout); err != nil {
 				fmt.Fprintln(os.Stderr, err)
@@ -30,6 +35,16 @@ func checkCommand() *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().SetInterspersed(false) // what follows the file is the compiler's
+	return cmd
+}
+
+func shellQuoted(words []string) string {
+	var line strings.Builder
+	for _, word := range words {
+		line.WriteString(" '" + strings.ReplaceAll(word, "'", `'"'"'`) + "'")
+	}
+	return line.String()
 }
 
 func devicesCommand(s *settings) *cobra.Command {
@@ -45,7 +60,8 @@ func devicesCommand(s *settings) *cobra.Command {
 			if named, err := backends.Find(s.device); err == nil {
 				current = named
 			}
-			return session.WriteDevices(os.Stdout, backends, current.Name())
+			_, err := fmt.Println(session.DeviceTable(backends, current.Name())["text/plain"])
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

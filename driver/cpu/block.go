@@ -140,6 +140,9 @@ func (b *block) runBlock(index int64) {
 	clear(b.shared)
 	clear(b.parked)
 	clear(b.skipped)
+	if w := b.run.traffic; w != nil {
+		w.beginBlock()
+	}
 	b.races.barrier()
 	defer func() {
 		if r := recover(); r != nil && r != (abandon{}) {

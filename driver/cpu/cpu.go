@@ -90,6 +90,8 @@ func (m *hostMemory) Zero() error {
 	return nil
 }
 
+func (m *hostMemory) Handle(offset int) (uintptr, error) { return m.Address() + uintptr(offset), nil }
+
 func (m *hostMemory) Free() error {
 	m.device.free += len(m.bytes)
 	return m.device.Free(m.Block)

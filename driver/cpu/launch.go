@@ -29,6 +29,7 @@ type run struct {
 	stopped atomic.Bool
 	failed  atomic.Bool // a block has failed; those still running may be waiting for it
 	logged  atomic.Int64
+	traffic *trafficWatch
 
 	mu       sync.Mutex
 	outcomes []outcome
@@ -44,8 +45,12 @@ type outcome struct {
 func (f *function) Launch(l *driver.Launch) error {
 	r := &run{Launch: l, blocks: int64(l.Grid[0]) * int64(l.Grid[1]) * int64(l.Grid[2])}
 	defer context.AfterFunc(l.Context, func() { r.stopped.Store(true) })()
+	cores := int64(runtime.GOMAXPROCS(0))
+	if l.Traffic != nil {
+		r.traffic, cores = newTrafficWatch(f.kernel, l.Traffic), 1
+	}
 	var wg sync.WaitGroup
-	for range min(int64(runtime.GOMAXPROCS(0)), r.blocks) - 1 {
+	for range min(cores, r.blocks) - 1 {
 		wg.Go(func() { f.work(r) })
 	}
 	f.work(r)

@@ -49,8 +49,12 @@ func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos t
 	}
 	return operand{place.out, func(active lanes) {
 		b.checkSkipped(active)
-		if addresses := place.get(active); space&kernel.Shared != 0 {
+		addresses := place.get(active)
+		if space&kernel.Shared != 0 {
 			b.races.touch(active, addresses, t.Size, pos, kind)
+		}
+		if w := b.run.traffic; w != nil {
+			w.touch(b, active, addresses, t.Size, pos, kind)
 		}
 	}}
 }

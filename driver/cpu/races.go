@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"math/bits"
+	"slices"
 
 	"github.com/gpush/gpush/driver/kernel"
 )
@@ -51,7 +52,11 @@ func smallestPart(t *kernel.Type) int {
 	return size
 }
 
-func (d *raceDetector) barrier() { d.epoch++ }
+func (d *raceDetector) barrier() {
+	if d.epoch++; d.block.run.traffic != nil {
+		d.block.run.traffic.epoch++
+	}
+}
 
 func (d *raceDetector) touch(active lanes, addresses vector, size int, pos token.Pos, kind access) {
 	base, count := address(d.block.shared), uint64(size>>d.shift)
@@ -68,7 +73,8 @@ func (d *raceDetector) touch(active lanes, addresses vector, size int, pos token
 			}
 			for other := range c.lanes {
 				if seen := c.lanes[other]; seen[0] != 0 && (access(other) != kind || kind == writes) && (seen[0] != me || seen[1] != 0) {
-					d.report(l, pos, kind, c, access(other))
+					which := otherThan(me, seen)
+					d.block.race("shared memory", l, pos, kind, "thread "+d.block.threadName(seen[which]), c.pos[other][which], access(other), noBarrier)
 				}
 			}
 			if seen := &c.lanes[kind]; seen[0] == 0 {
@@ -80,18 +86,23 @@ func (d *raceDetector) touch(active lanes, addresses vector, size int, pos token
 	}
 }
 
-func (d *raceDetector) report(lane int32, pos token.Pos, kind access, c *cell, earlier access) {
-	which := 0
-	if c.lanes[earlier][0] == uint16(lane+1) {
-		which = 1
-	}
-	name := func(lane int32) string { return kernel.FormatIndex(d.block.thread(lane)) }
-	other := name(int32(c.lanes[earlier][which] - 1))
-	text := fmt.Sprintf("data race on shared memory: thread %s %s what thread %s %s, with no t.Sync() between",
-		name(lane), [...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier])
-	if d.block.fault == nil {
-		d.block.record(lane, pos, text)
-		d.block.fault.Other, d.block.fault.OtherText = c.pos[earlier][which], "the access by thread "+other
+// otherThan returns which of two witnesses is another thread, or -1.
+func otherThan(me uint16, lanes [2]uint16) int {
+	return slices.IndexFunc(lanes[:], func(lane uint16) bool { return lane != 0 && lane != me })
+}
+
+func (b *block) threadName(witness uint16) string {
+	return kernel.FormatIndex(b.thread(int32(witness - 1)))
+}
+
+const noBarrier = "with no t.Sync() between"
+
+// race ends the block.
+func (b *block) race(memory string, lane int32, pos token.Pos, kind access, other string, otherPos token.Pos, earlier access, why string) {
+	if b.fault == nil {
+		b.record(lane, pos, fmt.Sprintf("data race on %s: thread %s %s what %s %s, %s", memory, kernel.FormatIndex(b.thread(lane)),
+			[...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier], why))
+		b.fault.Other, b.fault.OtherText = otherPos, "the access by "+other
 	}
 	panic(abandon{})
 }

@@ -4,7 +4,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -32,9 +31,6 @@ func (Backend) Ready() error {
 }
 
 var devices = sync.OnceValues(func() ([]driver.Info, error) {
-	if err := cu.Init(0); err != nil {
-		return nil, err
-	}
 	count, err := cu.DeviceGetCount()
 	if err == nil && count == 0 {
 		err = errors.New("the NVIDIA driver finds no GPU")
@@ -54,7 +50,7 @@ type query struct {
 	err    error
 }
 
-func (q *query) get(attribute cu.DeviceAttribute) (value int) {
+func (q *query) get(attribute int) (value int) {
 	if q.err == nil {
 		value, q.err = cu.DeviceGetAttribute(attribute, q.device)
 	}
@@ -70,9 +66,10 @@ func describe(index int) (driver.Info, error) {
 	q := newQuery(index)
 	info := driver.Info{Backend: "cuda", Index: index, GPU: true, Units: q.get(cu.DeviceAttributeMultiprocessorCount)}
 	info.Limits.Threads, info.Limits.Shared = q.get(cu.DeviceAttributeMaxThreadsPerBlock), q.get(cu.DeviceAttributeMaxSharedMemoryPerBlockOptin)
-	for axis := range cu.DeviceAttribute(3) {
+	for axis := range 3 {
 		info.Limits.Block[axis], info.Limits.Grid[axis] = q.get(cu.DeviceAttributeMaxBlockDimX+axis), q.get(cu.DeviceAttributeMaxGridDimX+axis)
 	}
+	info.Locate(q.get(cu.DeviceAttributePCIDomainID), q.get(cu.DeviceAttributePCIBusID), q.get(cu.DeviceAttributePCIDeviceID))
 	if q.err == nil {
 		info.Model, q.err = cu.DeviceGetName(q.device)
 	}
@@ -84,20 +81,26 @@ func describe(index int) (driver.Info, error) {
 
 type device struct {
 	*pool.Pool
+	id        cu.Device
 	context   cu.Context
+	nearby    driver.CPUs
 	arch      string
 	lanes     []*lane // for staged copies
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
-	capturing bool // when waiting for the context is itself an error
-	printing  bool // a kernel in C has been launched since the last wait
+	capturing bool             // when waiting for the context is itself an error
+	printers  map[*loaded]bool // whose kernels may have called printf since the last wait
 }
 
 // Open implements driver.Backend.
 func (Backend) Open(index int) (driver.Device, error) {
 	q := newQuery(index)
-	d := &device{arch: fmt.Sprintf("sm_%d%d", q.get(cu.DeviceAttributeComputeCapabilityMajor), q.get(cu.DeviceAttributeComputeCapabilityMinor))}
+	all, err := devices()
+	if err != nil {
+		return nil, err
+	}
+	d := &device{id: q.device, nearby: driver.ParseCPUs(all[index].CPUs), printers: map[*loaded]bool{}, arch: fmt.Sprintf("sm_%d%d", q.get(cu.DeviceAttributeComputeCapabilityMajor), q.get(cu.DeviceAttributeComputeCapabilityMinor))}
 	exportable := q.get(cu.DeviceAttributeVirtualMemoryManagementSupported) != 0 && q.get(cu.DeviceAttributeHandleTypePosixFileDescriptorSupported) != 0
 	if q.err == nil {
 		d.context, q.err = cu.DevicePrimaryCtxRetain(q.device)
@@ -118,29 +121,23 @@ func (Backend) Open(index int) (driver.Device, error) {
 	})
 }
 
-// do runs f in the device's context. Contexts belong to threads, and goroutines move.
-func (d *device) do(f func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	err := d.context.Bind()
-	if err == nil {
-		err = f()
-	}
-	if err != nil && !d.capturing {
-		return classify(err)
-	}
-	return err
-}
+// Context is what package cu uses when no other has been pushed.
+func (d *device) Context() cu.Context { return d.context }
 
-// classify is called in the context that err came from.
-func classify(err error) error {
+// do runs f in the device's context.
+func (d *device) do(f func() error) error { return d.classify(d.context.Do(f)) }
+
+func (d *device) classify(err error) error {
+	if err == nil || d.capturing {
+		return err
+	}
 	failure, ok := errors.AsType[*cu.Error](err)
 	switch {
 	case !ok:
 		return err
 	case failure.Result == cu.ErrorOutOfMemory:
 		return driver.Classified(err, driver.ErrOutOfMemory)
-	case cu.CtxSynchronize() != nil: // an error that sticks is returned by every later call
+	case d.context.Do(cu.CtxSynchronize) != nil: // an error that sticks is returned by every later call
 		return driver.Classified(err, driver.ErrLost)
 	}
 	return err
@@ -150,9 +147,12 @@ func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.gene
 
 func (d *device) Sync() error {
 	err := d.do(cu.CtxSynchronize)
-	if d.printing {
+	if len(d.printers) > 0 {
 		dl.FlushC()
-		d.printing = false
+		if err == nil {
+			err = d.do(d.reportLostOutput)
+		}
+		clear(d.printers)
 	}
 	if err != nil {
 		return err

@@ -1,34 +1,50 @@
 package cuda
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
 )
 
+// A loaded is code on a device.
+type loaded struct {
+	device   *device
+	handle   cu.Module
+	ptx      string
+	prints   bool // it may call printf
+	captured bool // a graph launches one of its kernels
+}
+
+func (d *device) load(image []byte, ptx string) (*loaded, error) {
+	l := &loaded{device: d, ptx: ptx, prints: ptx == "" || strings.Contains(ptx, "vprintf") || strings.Contains(ptx, "__assertfail")}
+	return l, d.do(func() (err error) {
+		var log string
+		if l.handle, log, err = cu.ModuleLoadDataEx(image, nil); err != nil && log != "" {
+			return fmt.Errorf("%w\n%s", err, log)
+		}
+		return err
+	})
+}
+
 type function struct {
-	device     *device
+	*loaded
 	handle     cu.Function
 	attributes driver.Attributes
-	prints     bool // it may call printf
-	sharedOpen int  // the dynamic shared memory that it has been allowed
+	sharedOpen int // the dynamic shared memory that it has been allowed
 
 	launcher cu.Launcher
 	pointers []cu.DevicePtr
 }
 
-// load finds symbol in c, which is loaded into *loaded if it has not been.
-func (d *device) load(c cu.Compiled, loaded *cu.Module, symbol string, prints bool) (driver.Function, error) {
-	f := &function{device: d, prints: prints}
-	err := d.do(func() (err error) {
-		if *loaded == 0 {
-			if *loaded, err = cu.ModuleLoadData(c.CUBIN); err != nil {
-				return err
-			}
-		}
-		f.handle, err = cu.ModuleGetFunction(*loaded, symbol)
-		for attribute, into := range map[cu.FuncAttribute]*int{
+func (l *loaded) function(symbol string) (*function, error) {
+	f := &function{loaded: l}
+	err := l.device.do(func() (err error) {
+		f.handle, err = cu.ModuleGetFunction(l.handle, symbol)
+		for attribute, into := range map[int]*int{
 			cu.FuncAttributeMaxThreadsPerBlock: &f.attributes.MaxThreads, cu.FuncAttributeSharedSizeBytes: &f.attributes.Shared,
 			cu.FuncAttributeNumRegs: &f.attributes.Registers, cu.FuncAttributeLocalSizeBytes: &f.attributes.Private,
 			cu.FuncAttributeMaxDynamicSharedSizeBytes: &f.sharedOpen,
@@ -39,11 +55,18 @@ func (d *device) load(c cu.Compiled, loaded *cu.Module, symbol string, prints bo
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	f.attributes.Assembly, f.attributes.SafeThreads = c.PTX, f.attributes.MaxThreads
-	return f, nil
+	f.attributes.Assembly, f.attributes.SafeThreads, f.attributes.Occupancy = l.ptx, f.attributes.MaxThreads, f.occupancy
+	return f, err
+}
+
+func (f *function) occupancy(threads int) (part float64, err error) {
+	err = f.device.do(func() error {
+		blocks, err := cu.OccupancyMaxActiveBlocksPerMultiprocessor(f.handle, threads, 0)
+		room, failure := cu.DeviceGetAttribute(cu.DeviceAttributeMaxThreadsPerMultiprocessor, f.device.id)
+		part = float64(blocks*threads) / float64(room)
+		return errors.Join(err, failure)
+	})
+	return part, err
 }
 
 func (f *function) Attributes() driver.Attributes { return f.attributes }
@@ -59,18 +82,15 @@ func (f *function) Launch(l *driver.Launch) error {
 			f.launcher.Params[i] = unsafe.Pointer(unsafe.SliceData(arg.Value))
 		}
 	}
-	f.device.printing = f.device.printing || f.prints
-	var on cu.Stream
-	if l.Stream != nil {
-		on = l.Stream.(*stream).handle
+	d := f.device
+	if f.captured = f.captured || l.Captured; f.prints {
+		d.printers[f.loaded] = true
 	}
-	return f.device.do(func() error {
-		if l.Shared > f.sharedOpen { // past 48 KiB, a kernel must opt in
-			if err := cu.FuncSetAttribute(f.handle, cu.FuncAttributeMaxDynamicSharedSizeBytes, l.Shared); err != nil {
-				return err
-			}
-			f.sharedOpen = l.Shared
+	if shared := l.Shared; shared > f.sharedOpen { // past 48 KiB, a kernel must opt in
+		if err := d.do(func() error { return cu.FuncSetAttribute(f.handle, cu.FuncAttributeMaxDynamicSharedSizeBytes, shared) }); err != nil {
+			return err
 		}
-		return f.launcher.Launch(f.handle, l.Grid, l.Block, l.Shared, on)
-	})
+		f.sharedOpen = shared
+	}
+	return d.classify(f.launcher.Launch(d.context, f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream)))
 }

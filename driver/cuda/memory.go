@@ -1,14 +1,17 @@
 package cuda
 
 import (
+	"fmt"
+
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
 	"github.com/gpush/gpush/driver/pool"
 )
 
 type memory struct {
-	*pool.Block
 	device *device
+	base   cu.DevicePtr
+	block  *pool.Block // nil if the memory is someone else's
 }
 
 func (d *device) Alloc(size int) (driver.Memory, error) { return d.wrap(d.Pool.Alloc(size)) }
@@ -19,10 +22,37 @@ func (d *device) wrap(b *pool.Block, err error) (driver.Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &memory{b, d}, nil
+	return &memory{d, cu.DevicePtr(b.Address()), b}, nil
 }
 
-func (m *memory) at(offset int) cu.DevicePtr { return cu.DevicePtr(m.Address() + uintptr(offset)) }
+// Wrap implements driver.Wrapper.
+func (d *device) Wrap(handle uintptr, size int) (driver.Memory, error) {
+	m := &memory{device: d, base: cu.DevicePtr(handle)}
+	return m, d.do(func() error {
+		is, err := cu.PointerGetAttributes([]int{cu.PointerAttributeMemoryType, cu.PointerAttributeDeviceOrdinal}, m.base)
+		if err != nil {
+			return err
+		} else if is[0] != cu.MemorytypeDevice || int32(is[1]) != int32(d.id) {
+			return fmt.Errorf("%#x is not in this device's memory", handle)
+		}
+		start, whole, err := cu.MemGetAddressRange(m.base)
+		if rest := whole - int(m.base-start); err == nil && rest < size {
+			return fmt.Errorf("%d bytes are asked for, and the allocation has %d from there on", size, rest)
+		}
+		return err
+	})
+}
+
+func (m *memory) Handle(offset int) (uintptr, error) { return uintptr(m.at(offset)), nil }
+
+func (m *memory) Location() (driver.Location, bool) {
+	if m.block == nil {
+		return driver.Location{}, false
+	}
+	return m.block.Location()
+}
+
+func (m *memory) at(offset int) cu.DevicePtr { return m.base + cu.DevicePtr(offset) }
 
 func (m *memory) Write(offset int, src []byte) error {
 	return m.device.do(func() error {
@@ -47,7 +77,12 @@ func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error 
 }
 
 func (m *memory) Zero() error {
-	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.Size(), 0) })
+	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.block.Size(), 0) })
 }
 
-func (m *memory) Free() error { return m.device.Free(m.Block) }
+func (m *memory) Free() error {
+	if m.block == nil {
+		return nil
+	}
+	return m.device.Free(m.block)
+}

@@ -1,10 +1,7 @@
 package cuda
 
 import (
-	"bytes"
-	"debug/elf"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,21 +10,11 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/cuda/cu"
 )
 
-// A Unit is compiled CUDA C, with the real signature of each kernel.
-//
-// The kernels are those in the compiled code. A C++ kernel's parameter types are
-// in its mangled name; for an extern "C" one, NVRTC is asked to mangle a template
-// whose argument is the kernel's type. Only the parameters' names come from reading the source.
-type Unit struct {
-	source   driver.Source
-	arch     string
-	compiled cu.Compiled
-	kernels  map[string]signature
-}
-
+// The kernels are those in the compiled code. A C++ kernel's parameter types are in its mangled name;
+// for an extern "C" one, NVRTC is asked to mangle a template whose argument is the kernel's type.
+// Only the parameters' names come from reading the source.
 type signature struct {
 	symbol string
 	params []driver.Param
@@ -41,107 +28,97 @@ template <unsigned long N> __global__ void gpush_size() {}
 func typeProbe(kernel string) string { return "gpush_type<decltype(&" + kernel + ")>" }
 func sizeProbe(cType string) string  { return "gpush_size<sizeof(" + cType + ")>" }
 
-// Analyze compiles s for an architecture such as "sm_90". It needs no GPU.
-func Analyze(s driver.Source, arch string) (*Unit, error) {
-	u := &Unit{source: s, arch: arch}
-	// A guess at the extern "C" kernels saves compiling twice. If it is wrong, it is dropped.
-	var guesses []string
-	if strings.Contains(s.Text, `"C"`) {
-		for _, name := range slices.Sorted(maps.Keys(declaredKernels(s.Text))) {
-			guesses = append(guesses, typeProbe(name))
-		}
-	}
-	if guesses != nil && u.analyze(guesses, "") == nil {
-		return u, nil
-	}
-	return u, u.analyze(nil, "")
+// A prober reads the answers to name expressions, and notes those that are still to be asked.
+type prober struct {
+	lowered map[string]string
+	wanted  []string
 }
 
-// Names lists the kernels.
-func (u *Unit) Names() []string { return slices.Sorted(maps.Keys(u.kernels)) }
-
-func (u *Unit) instantiate(name string) (*Unit, error) {
-	if !strings.Contains(name, "<") {
-		return nil, fmt.Errorf("the module has no kernel %s; it has %v, and a template needs its arguments, as in \"f<float>\"", name, u.Names())
+func (r *prober) probe(expression string) string {
+	if lowered, ok := r.lowered[expression]; ok {
+		return demangle.Filter(lowered)
 	}
-	instance := &Unit{source: u.source, arch: u.arch}
-	return instance, instance.analyze([]string{"&" + name}, name)
+	if !slices.Contains(r.wanted, expression) {
+		r.wanted = append(r.wanted, expression)
+	}
+	return ""
 }
 
-// analyze compiles with the given name expressions, and again with more until every signature is known.
-func (u *Unit) analyze(names []string, instance string) (err error) {
-	dirs, options := u.source.IncludeDirs()
-	for {
-		text := u.source.LineDirective() + u.source.Text + "\n" + probes
-		if u.compiled, err = compile(text, u.arch, options, names, dirs); err != nil {
-			return err
-		}
-		wanted, err := u.readSignatures(instance)
-		if len(wanted) == 0 || err != nil {
-			return err
-		}
-		names = append(names, wanted...)
-	}
+// typeArgument returns the type in the answer to a typeProbe.
+func typeArgument(spelled string) string {
+	_, argument, _ := strings.Cut(spelled, "gpush_type<")
+	return strings.TrimSpace(strings.TrimSuffix(argument, ">()"))
 }
 
 var sizeInName = regexp.MustCompile(`<(\d+)`)
 
-// readSignatures fills in the kernels, and returns the name expressions that it still needs.
-func (u *Unit) readSignatures(instance string) (wanted []string, err error) {
-	symbols, err := entryPoints(u.compiled.CUBIN)
+func (r *prober) param(name, cType string) driver.Param {
+	p := driver.ParseParam(name, cType)
+	if p.Class == driver.Opaque && p.Size == 0 {
+		if size := sizeInName.FindStringSubmatch(r.probe(sizeProbe(pointee(cType)))); size != nil {
+			p.Size, _ = strconv.Atoi(size[1]) // the pattern matched digits
+		}
+	}
+	return p
+}
+
+func paramName(i int) string { return fmt.Sprint("parameter ", i+1) }
+
+// readSymbols fills in the kernels and the variables.
+func (u *Unit) readSymbols(r *prober) error {
+	entries, variables, err := cubinSymbols(u.compiled.CUBIN)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("NVRTC made no machine code; -arch must name a real architecture, such as sm_90: %w", err)
 	}
-	probe := func(expression string) string {
-		if lowered, ok := u.compiled.Lowered[expression]; ok {
-			return demangle.Filter(lowered)
-		}
-		if !slices.Contains(wanted, expression) {
-			wanted = append(wanted, expression)
-		}
-		return ""
-	}
-	declared := declaredKernels(u.source.Text)
-	u.kernels = map[string]signature{}
-	for _, symbol := range symbols {
-		name, spelled := kernelName(symbol), demangle.Filter(symbol)
-		isInstance := symbol == u.compiled.Lowered["&"+instance]
-		if strings.HasPrefix(name, "gpush_type<") || strings.HasPrefix(name, "gpush_size<") || instance != "" && !isInstance {
+	u.kernels, u.variables = map[string]signature{}, variables
+	for _, symbol := range entries {
+		spelled := demangle.Filter(symbol)
+		if strings.Contains(spelled, "gpush_type<") || strings.Contains(spelled, "gpush_size<") || strings.HasPrefix(kernelName(symbol), "cub::") {
 			continue
+		} else if spelled == symbol {
+			spelled = typeArgument(r.probe(typeProbe(symbol)))
 		}
-		if spelled == symbol {
-			spelled = probe(typeProbe(name))
-		}
-		if _, list, ok := strings.Cut(spelled, "gpush_type<void (*)"); ok {
-			spelled = list[:strings.LastIndex(list, ">(")]
-		}
-		var params []driver.Param
-		names := declared[baseName(name)]
-		cTypes := parameterList(spelled)
+		k, names, cTypes := signature{symbol: symbol}, u.declared[baseName(kernelName(symbol))].params, parameterList(spelled)
 		for i, cType := range cTypes {
-			p := driver.ParseParam(fmt.Sprint("parameter ", i+1), cType)
-			if len(names) == len(cTypes) && names[i] != "" {
-				p.Name = names[i]
+			if k.params = append(k.params, r.param(paramName(i), cType)); len(names) == len(cTypes) && names[i] != "" {
+				k.params[i].Name = names[i]
 			}
-			if p.Class == driver.Opaque && p.Size == 0 {
-				if size := sizeInName.FindStringSubmatch(probe(sizeProbe(pointee(cType)))); size != nil {
-					p.Size, _ = strconv.Atoi(size[1]) // the pattern matched digits
-				}
-			}
-			params = append(params, p)
 		}
-		if isInstance {
-			name = instance
-		} else if _, ok := u.kernels[name]; ok {
-			return nil, fmt.Errorf("the kernel %s is overloaded: give each version a name of its own", name)
-		}
-		u.kernels[name] = signature{symbol, params}
+		u.add(k)
 	}
-	return wanted, nil
+	for _, instance := range u.instances {
+		for _, k := range u.kernels {
+			if k.symbol == u.compiled.Lowered["&"+instance] {
+				u.kernels[instance] = k
+			}
+		}
+	}
+	return nil
+}
+
+// add gives overloaded kernels names with their parameters' types, as in "scale(float*, int)".
+func (u *Unit) add(k signature) {
+	name := kernelName(k.symbol)
+	overloaded := func(k signature) { u.kernels[readable(demangle.Filter(k.symbol))] = k }
+	if other, ok := u.kernels[name]; ok {
+		delete(u.kernels, name)
+		overloaded(other)
+	}
+	for other := range u.kernels {
+		if strings.HasPrefix(other, name+"(") {
+			overloaded(k)
+			return
+		}
+	}
+	u.kernels[name] = k
+}
+
+func readable(demangled string) string {
+	return strings.ReplaceAll(demangled, "(anonymous namespace)::", "")
 }
 
 func pointee(cType string) string {
-	cType = strings.ReplaceAll(cType, "(anonymous namespace)::", "")
+	cType = readable(cType)
 	if i := strings.LastIndex(cType, "*"); i > strings.LastIndex(cType, ">") {
 		return strings.Replace(cType[:i], " (", "", 1)
 	}
@@ -149,30 +126,13 @@ func pointee(cType string) string {
 }
 
 func kernelName(symbol string) string {
-	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
+	return readable(demangle.Filter(symbol, demangle.NoParams))
 }
 
 // baseName drops a name's namespaces and template arguments.
 func baseName(name string) string {
 	name, _, _ = strings.Cut(name, "<")
 	return name[strings.LastIndex(name, ":")+1:]
-}
-
-// entryPoints lists the kernels of a cubin.
-func entryPoints(cubin []byte) ([]string, error) {
-	const entryFlag = 0x10 // STO_CUDA_ENTRY
-	file, err := elf.NewFile(bytes.NewReader(cubin))
-	if err != nil {
-		return nil, fmt.Errorf("NVRTC made no machine code; -arch must name a real architecture, such as sm_90: %w", err)
-	}
-	symbols, err := file.Symbols()
-	var names []string
-	for _, symbol := range symbols {
-		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && symbol.Other&entryFlag != 0 {
-			names = append(names, symbol.Name)
-		}
-	}
-	return names, err
 }
 
 // parameterList splits the last parenthesised list in text at its own commas.
@@ -201,23 +161,28 @@ func parameterList(text string) []string {
 var (
 	commentOrString = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"`)
 	attribute       = regexp.MustCompile(`__(launch_bounds|maxnreg|cluster_dims)__\s*\([^()]*\)`)
-	declaration     = regexp.MustCompile(`__global__[^(){};]*?(\w+)\s*(\([^{};]*\))\s*\{`)
+	declaration     = regexp.MustCompile(`(template\s*<[^{};]*>[\w\s]*)?__global__[^(){};]*?(\w+)\s*(\([^{};]*\))\s*\{`)
 	parameterName   = regexp.MustCompile(`[\s*&(](\w+)\)?\s*(\[[^=]*\])?\s*(=.*)?$`)
 )
 
-// declaredKernels returns the parameters' names of each kernel that is plainly declared in source.
-func declaredKernels(source string) map[string][]string {
-	kernels := map[string][]string{}
+type declaredKernel struct {
+	params     []string // their names
+	isTemplate bool
+}
+
+// declaredKernels returns each kernel that is plainly declared in source.
+func declaredKernels(source string) map[string]declaredKernel {
+	kernels := map[string]declaredKernel{}
 	source = attribute.ReplaceAllString(commentOrString.ReplaceAllString(source, " "), " ")
 	for _, match := range declaration.FindAllStringSubmatch(source, -1) {
-		names := parameterList(match[2])
+		names := parameterList(match[3])
 		for i, param := range names {
 			names[i] = ""
 			if name := parameterName.FindStringSubmatch(param); name != nil {
 				names[i] = name[1]
 			}
 		}
-		kernels[match[1]] = names
+		kernels[match[2]] = declaredKernel{names, match[1] != ""}
 	}
 	return kernels
 }

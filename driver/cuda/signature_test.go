@@ -2,6 +2,8 @@ package cuda
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +23,12 @@ extern "C" {
 __global__ void __launch_bounds__(128) plain(const real *__restrict__ in, size_t n, bool on) {}
 }
 namespace ns { __global__ void structs(Point *points, Pair<int, double> pair, float grid[][4], uint2, char **names) {} }
-static __global__ void none(void) {}
+__constant__ float weights[2][3];
+static __device__ unsigned long long counter;
+namespace ns { __device__ Point origin = {1, 2, 3}; }
+static __global__ void none(void) { counter++; printf("%d", 1); }
+__global__ void both(int *p) {}
+__global__ void both(float *p) {}
 template <class T> __global__ void generic(T *out, T value) {}
 `
 
@@ -32,24 +39,31 @@ func TestSignatures(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	instance, err := u.instantiate("generic<real>")
+	instance, err := u.with("generic<real>")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var got strings.Builder
-	for _, u := range []*Unit{u, instance} {
-		for _, name := range u.Names() {
-			fmt.Fprint(&got, "\n", name, ":")
-			for _, p := range u.kernels[name].params {
-				fmt.Fprintf(&got, " %s is %s of %d;", p.Name, p.C, p.Size)
-			}
+	for _, name := range append(u.Names(), "generic<real>") {
+		fmt.Fprint(&got, "\n", name, ":")
+		for _, p := range instance.kernels[name].params {
+			fmt.Fprintf(&got, " %s is %s of %d;", p.Name, p.C, p.Size)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(u.variables)) {
+		p, err := u.variableType(name)
+		fmt.Fprintf(&got, "\n%s: %s of %d %v", name, p.C, p.Size, err)
+	}
 	want := `
+both(float*): p is float* of 4;
+both(int*): p is int* of 4;
 none:
 ns::structs: points is Point* of 12; pair is Pair<int, double> of 16; grid is float (*) [4] of 4; parameter 4 is uint2 of 8; names is char** of 8;
 plain: in is float const* of 4; n is unsigned long of 8; on is bool of 1;
-generic<real>: out is float* of 4; value is float of 4;`
+generic<real>: out is float* of 4; value is float of 4;
+counter: unsigned long long* of 8 <nil>
+ns::origin: Point* of 12 <nil>
+weights: float (*) [2][3] of 4 <nil>`
 	if got.String() != want {
 		t.Errorf("got%s\nwant%s", &got, want)
 	}
@@ -58,8 +72,8 @@ generic<real>: out is float* of 4; value is float of 4;`
 func FuzzDeclaredKernels(f *testing.F) {
 	f.Add(kernels)
 	f.Fuzz(func(t *testing.T, source string) {
-		for name, params := range declaredKernels(source) {
-			for _, word := range append(params, name) {
+		for name, k := range declaredKernels(source) {
+			for _, word := range append(k.params, name) {
 				if !strings.Contains(source, word) {
 					t.Fatalf("%q is not in the source", word)
 				}

@@ -44,6 +44,9 @@ func (d *device) lanesFor(host []byte) []*lane {
 		return nil
 	}
 	want := min(len(host)/bytesPerLane, maxLanes, runtime.GOMAXPROCS(0))
+	if len(d.lanes) < want {
+		defer d.nearby.Enter()() // memory comes from beside the CPU that asks for it
+	}
 	for len(d.lanes) < want {
 		l, err := newLane()
 		if err != nil {
@@ -77,10 +80,14 @@ func (d *device) staged(lanes []*lane, host []byte, address cu.DevicePtr, run fu
 	t := &transfer{host: host, device: address, piece: min(len(host)/len(lanes)/4&^(64<<10-1)+64<<10, chunkSize)}
 	errs := make([]error, len(lanes))
 	var wg sync.WaitGroup
-	for i, l := range lanes[1:] {
-		wg.Go(func() { errs[i+1] = d.do(func() error { return run(l, t) }) })
+	work := func(i int) {
+		defer d.nearby.Enter()()
+		errs[i] = d.context.Do(func() error { return run(lanes[i], t) })
 	}
-	errs[0] = run(lanes[0], t)
+	for i := 1; i < len(lanes); i++ {
+		wg.Go(func() { work(i) })
+	}
+	work(0)
 	wg.Wait()
 	return errors.Join(errs...)
 }

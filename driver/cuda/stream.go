@@ -2,7 +2,8 @@ package cuda
 
 import (
 	"errors"
-	"slices"
+	"maps"
+	"time"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
@@ -38,13 +39,24 @@ func (s *stream) Read(src driver.Memory, offset int, dst []byte) error {
 	return s.device.do(func() error { return cu.MemcpyDtoHAsync(dst, src.(*memory).at(offset), s.handle) })
 }
 
+func handleOf(s driver.Stream) cu.Stream {
+	if s == nil {
+		return 0
+	}
+	return s.(*stream).handle
+}
+
 func (s *stream) Record() (driver.Event, error) {
-	e := &event{device: s.device}
-	return e, s.device.do(func() (err error) {
-		if e.handle, err = cu.EventCreate(cu.EventDisableTiming); err != nil {
+	return s.device.record(s.handle, cu.EventDisableTiming)
+}
+
+func (d *device) record(on cu.Stream, flags uint) (*event, error) {
+	e := &event{device: d}
+	return e, d.do(func() (err error) {
+		if e.handle, err = cu.EventCreate(flags); err != nil {
 			return err
 		}
-		return cu.EventRecord(e.handle, s.handle)
+		return cu.EventRecord(e.handle, on)
 	})
 }
 
@@ -62,7 +74,7 @@ func (s *stream) Release() error {
 
 // await waits for a part of the work. What kernels have reported can be read only once all of it is done.
 func (d *device) await(wait func() error) error {
-	if err := d.do(wait); err != nil || !d.printing && d.notified.Load() == 0 {
+	if err := d.do(wait); err != nil || len(d.printers) == 0 && d.notified.Load() == 0 {
 		return err
 	}
 	return d.Sync()
@@ -82,9 +94,9 @@ func (e *event) Release() error {
 }
 
 type graph struct {
-	device *device
-	handle cu.GraphExec
-	prints bool
+	device   *device
+	handle   cu.GraphExec
+	printers map[*loaded]bool
 }
 
 func (d *device) Capture(work func(driver.Stream) error) (driver.Graph, error) {
@@ -99,7 +111,7 @@ func (d *device) Capture(work func(driver.Stream) error) (driver.Graph, error) {
 		}
 		d.capturing = true
 		failure := work(s)
-		d.capturing, g.prints = false, d.printing
+		d.capturing, g.printers = false, maps.Clone(d.printers)
 		captured, err := cu.StreamEndCapture(s.handle)
 		if err != nil {
 			return errors.Join(failure, err)
@@ -112,7 +124,7 @@ func (d *device) Capture(work func(driver.Stream) error) (driver.Graph, error) {
 }
 
 func (g *graph) Launch() error {
-	g.device.printing = g.device.printing || g.prints
+	maps.Copy(g.device.printers, g.printers)
 	return g.device.do(func() error { return cu.GraphLaunch(g.handle, 0) })
 }
 
@@ -120,26 +132,17 @@ func (g *graph) Release() error {
 	return g.device.do(func() error { return cu.GraphExecDestroy(g.handle) })
 }
 
-// A span is pinned memory. It holds no pointer, so that the collector can find that memory unused.
-type span struct{ start, end cu.DevicePtr }
-
-func spanOf(host []byte) span {
-	return span{cu.HostPtr(host), cu.HostPtr(host) + cu.DevicePtr(len(host))}
+// Mark implements driver.Timer.
+func (d *device) Mark(on driver.Stream) (driver.Mark, error) {
+	return d.record(handleOf(on), cu.EventDefault)
 }
 
-func (d *device) Pin(host []byte) (unpin func() error, err error) {
-	if err := d.do(func() error { return cu.MemHostRegister(host, cu.MemHostRegisterPortable) }); err != nil {
-		return nil, err
-	}
-	pinned := spanOf(host)
-	d.pinned = append(d.pinned, pinned)
-	return func() error {
-		d.pinned = slices.DeleteFunc(d.pinned, func(other span) bool { return other == pinned })
-		return d.do(func() error { return cu.MemHostUnregister(uintptr(pinned.start)) })
-	}, nil
-}
-
-func (d *device) Pinned(host []byte) bool {
-	part := spanOf(host)
-	return slices.ContainsFunc(d.pinned, func(whole span) bool { return whole.start <= part.start && part.end <= whole.end })
+func (e *event) Since(earlier driver.Mark) (elapsed time.Duration, err error) {
+	err = e.device.do(func() (err error) {
+		if err = cu.EventSynchronize(e.handle); err == nil {
+			elapsed, err = cu.EventElapsedTime(earlier.(*event).handle, e.handle)
+		}
+		return err
+	})
+	return elapsed, err
 }

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,25 +13,29 @@ import (
 	"sync"
 
 	"github.com/gpush/gpush/driver/cuda/cu"
+	"github.com/gpush/gpush/driver/cuda/nvrtc"
 )
 
 // A toolkit is an installation of NVRTC. It is found without being loaded, which a cache hit never needs.
 type toolkit struct {
-	*cu.NVRTC
+	*nvrtc.Compiler
+	path         string
 	identity     string // changes when the library does
 	major, minor int
 	includes     []string
 }
 
-// libraryDirs lists, as patterns, where toolkits, conda and pip put NVRTC.
+// libraryFolders are, as patterns, where toolkits, conda and pip put NVRTC under their roots.
+var libraryFolders = []string{"lib64", "lib", "lib/*-linux-gnu", "lib/python3*/*-packages/nvidia/cu*/lib"}
+
+var toolkitRoots = []string{"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "$VIRTUAL_ENV", "/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "$HOME/.local", "/usr/local", "/usr"}
+
 func libraryDirs() []string {
 	dirs := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
-	home, _ := os.UserHomeDir() // without one, its pattern matches nothing
-	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), os.Getenv("VIRTUAL_ENV")}
-	for _, root := range append(roots, "/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", filepath.Join(home, ".local"), "/usr/local", "/usr") {
-		if root != "" {
-			for _, dir := range []string{"lib64", "lib", "lib/*-linux-gnu", "lib/python3*/*-packages/nvidia/cu*/lib"} {
-				dirs = append(dirs, filepath.Join(root, dir))
+	for _, root := range toolkitRoots {
+		if root = os.ExpandEnv(root); root != "" {
+			for _, folder := range libraryFolders {
+				dirs = append(dirs, filepath.Join(root, folder))
 			}
 		}
 	}
@@ -60,8 +65,7 @@ var findToolkit = sync.OnceValues(func() (*toolkit, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("NVRTC, which compiles kernels for CUDA, is not installed: no libnvrtc.so that this driver can use in " +
-		"LD_LIBRARY_PATH, CUDA_HOME, CONDA_PREFIX, VIRTUAL_ENV, /usr/local/cuda or /usr; install the CUDA toolkit or conda-forge's cuda-nvrtc, or set GPUSH_NVRTC")
+	return nil, errors.New("NVRTC, which compiles kernels for CUDA, is not installed in a version that this driver can use: gpush doctor says how to get it")
 })
 
 func openToolkit(path string) (*toolkit, error) {
@@ -73,16 +77,15 @@ func openToolkit(path string) (*toolkit, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &toolkit{NVRTC: cu.OpenNVRTC(resolved), identity: fmt.Sprint(resolved, info.Size(), info.ModTime().UnixNano())}
+	t := &toolkit{Compiler: nvrtc.Open(resolved), path: resolved, identity: fmt.Sprint(resolved, info.Size(), info.ModTime().UnixNano())}
 	if parts := libraryVersion.FindStringSubmatch(filepath.Base(resolved)); parts != nil {
 		t.major, _ = strconv.Atoi(parts[1]) // the pattern matched digits
 		t.minor, _ = strconv.Atoi(cmp.Or(parts[2], "0"))
 	}
-	root := filepath.Dir(filepath.Dir(resolved))
-	for _, pattern := range []string{"include", "targets/*/include", "../cuda_runtime/include", "../cuda_cccl/include", "../include"} {
-		dirs, _ := filepath.Glob(filepath.Join(root, pattern))
+	for _, pattern := range t.includePatterns() {
+		dirs, _ := filepath.Glob(pattern)
 		for _, dir := range dirs {
-			if exists(dir, "cuda_fp16.h") || strings.Contains(pattern, "cccl") {
+			if exists(dir, "cuda_fp16.h") || strings.HasSuffix(pattern, "cuda_cccl/include") {
 				t.includes = append(t.includes, dir)
 			}
 			if exists(dir, "cccl") {
@@ -91,6 +94,14 @@ func openToolkit(path string) (*toolkit, error) {
 		}
 	}
 	return t, nil
+}
+
+func (t *toolkit) includePatterns() []string {
+	patterns := []string{"include", "targets/*/include", "../cuda_runtime/include", "../cuda_cccl/include", "../include"}
+	for i, pattern := range patterns {
+		patterns[i] = filepath.Join(filepath.Dir(filepath.Dir(t.path)), pattern)
+	}
+	return patterns
 }
 
 func exists(dir, name string) bool {

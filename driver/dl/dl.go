@@ -2,7 +2,9 @@
 package dl
 
 import (
+	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,10 +21,21 @@ type Library struct {
 
 // Lazy returns the first library among those that paths lists. missing is the error if none loads, to which the loader's reason is added.
 func Lazy(missing string, paths func() []string) *Library {
+	return lazy(missing, paths, purego.RTLD_LOCAL)
+}
+
+// LazyGlobal is Lazy for a library whose plug-ins need its symbols.
+func LazyGlobal(missing string, paths func() []string) *Library {
+	return lazy(missing, paths, purego.RTLD_GLOBAL)
+}
+
+func lazy(missing string, paths func() []string, scope int) *Library {
 	return &Library{sync.OnceValues(func() (uintptr, error) {
+		runtime.LockOSThread() // the loader keeps its last error for each thread
+		defer runtime.UnlockOSThread()
 		var reasons []string
 		for _, path := range paths() {
-			handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+			handle, err := purego.Dlopen(path, purego.RTLD_NOW|scope)
 			if err == nil {
 				return handle, nil
 			}
@@ -38,6 +51,22 @@ func (l *Library) Load() error {
 	return err
 }
 
+// ErrMissingSymbol is a library's lack of a function.
+var ErrMissingSymbol = errors.New("the installed library is too old")
+
+// Symbol returns the address of a function or a variable.
+func (l *Library) Symbol(name string) (uintptr, error) {
+	handle, err := l.handle()
+	if err != nil {
+		return 0, err
+	}
+	address, err := purego.Dlsym(handle, name)
+	if err != nil {
+		return 0, fmt.Errorf("%w to have %s", ErrMissingSymbol, name)
+	}
+	return address, nil
+}
+
 // A Func is a C function whose arguments and result are integers or pointers.
 type Func struct {
 	Library *Library
@@ -51,12 +80,9 @@ type Func struct {
 func (f *Func) Call(args ...uintptr) (uintptr, error) {
 	address := f.address.Load()
 	if address == 0 {
-		handle, err := f.Library.handle()
-		if err != nil {
+		var err error
+		if address, err = f.Library.Symbol(f.Name); err != nil {
 			return 0, err
-		}
-		if address, err = purego.Dlsym(handle, f.Name); err != nil {
-			return 0, fmt.Errorf("the installed library is too old to have %s: %w", f.Name, err)
 		}
 		f.address.Store(address)
 	}
@@ -82,6 +108,11 @@ func Pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.
 var libc = Lazy("no C library", func() []string { return []string{"libc.so.6"} })
 
 var fflush, sigaction = Func{Library: libc, Name: "fflush"}, Func{Library: libc, Name: "sigaction"}
+
+var schedYield = Func{Library: libc, Name: "sched_yield"}
+
+// Yield lets another process have this thread's core.
+func Yield() { _, _ = schedYield.Call() } // without the C library it does nothing
 
 // FlushC writes out what C's streams have buffered, such as a kernel's printf output.
 func FlushC() { _, _ = fflush.Call(0) } // without the C library there is nothing to flush

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/dl"
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/opencl/cl"
 )
@@ -23,12 +22,13 @@ func (d *device) build(source, options string) (cl.Program, error) {
 	if err != nil {
 		return 0, err
 	}
-	dl.KeepSignals(func() { err = cl.BuildProgram(program, options) })
-	if err == nil {
+	if err = cl.BuildProgram(program, options); err == nil {
 		return program, nil
 	}
-	if log, _ := cl.GetProgramBuildInfo(program, d.id, cl.ProgramBuildLog); strings.TrimSpace(log.String()) != "" {
-		err = &driver.CompileError{Log: strings.TrimSpace(log.String())}
+	if rejected, ok := errors.AsType[*cl.LogError](err); ok {
+		err = &driver.CompileError{Log: rejected.Log}
+	} else if errors.Is(err, cl.InvalidBuildOptions) {
+		err = fmt.Errorf("the compiler does not take these options: %s", options)
 	}
 	return 0, errors.Join(err, cl.ReleaseProgram(program))
 }
@@ -88,6 +88,9 @@ func (d *device) Compile(s driver.Source) (driver.Module, error) {
 	if m.program, err = d.build(m.source, m.options); err != nil {
 		if rejected, ok := errors.AsType[*driver.CompileError](err); ok {
 			rejected.Log = placeLog(rejected.Log, s)
+			if strings.HasPrefix(rejected.Log, "Invalid build option") { // which PoCL gives no place
+				return nil, errors.New(rejected.Log)
+			}
 			return nil, rejected
 		}
 		return nil, err
@@ -118,7 +121,7 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 		return nil, nil, err
 	}
 	count, err := cl.GetKernelInfo(f.id, cl.KernelNumArgs)
-	params := make([]driver.Param, count.Int(0))
+	params := make([]driver.Param, count.Int())
 	for i := range params {
 		get := func(query int) cl.Info {
 			info, failure := cl.GetKernelArgInfo(f.id, i, query)
@@ -126,22 +129,19 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 			return info
 		}
 		p := driver.ParseParam(get(cl.KernelArgName).String(), get(cl.KernelArgTypeName).String())
-		if handleType.MatchString(p.C) {
-			return nil, nil, fmt.Errorf("kernel %s: a parameter of type %s is not supported", name, p.C)
-		}
-		if p.Class == driver.Opaque && p.Size == 0 && err == nil {
+		if objectType.MatchString(p.C) || get(cl.KernelArgTypeQualifier).Int()&cl.KernelArgTypePipe != 0 {
+			p.Class = driver.Object
+		} else if p.Class == driver.Opaque && p.Size == 0 && err == nil {
 			p, err = m.resolve(p)
 		}
 		if p.Lanes == 3 {
 			p.Size = p.Size / 3 * 4 // in OpenCL, three lanes take the room of four
 		}
-		p.Shared = get(cl.KernelArgAddressQualifier).Int(0) == cl.KernelArgAddressLocal
+		p.Shared = get(cl.KernelArgAddressQualifier).Int() == cl.KernelArgAddressLocal
 		params[i] = p
 	}
 	return f, params, err
 }
-
-var handleType = regexp.MustCompile(`^(image\w+|sampler|queue)_t$`)
 
 // resolve finds out what a typedef or a struct is, since OpenCL gives only its name: a kernel is asked.
 func (m *module) resolve(p driver.Param) (driver.Param, error) {

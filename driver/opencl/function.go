@@ -29,9 +29,9 @@ func (d *device) function(program cl.Program, name string) (*function, error) {
 	}
 	f := &function{device: d, id: id}
 	// NVIDIA's driver says 256 for every kernel, though it runs more, so the limit is left to the launch.
-	f.attributes = driver.Attributes{MaxThreads: d.info.Limits.Threads, Shared: get(cl.KernelLocalMemSize).Int(0), Private: get(cl.KernelPrivateMemSize).Int(0)}
+	f.attributes = driver.Attributes{MaxThreads: d.info.Limits.Threads, Shared: get(cl.KernelLocalMemSize).Int(), Private: get(cl.KernelPrivateMemSize).Int()}
 	block := get(cl.KernelCompileWorkGroupSize)
-	f.attributes.SafeThreads, f.attributes.Block = get(cl.KernelWorkGroupSize).Int(0), [3]int{block.Int(0), block.Int(1), block.Int(2)}
+	f.attributes.SafeThreads, f.attributes.Block = get(cl.KernelWorkGroupSize).Int(), block.Dims()
 	return f, err
 }
 
@@ -65,6 +65,11 @@ func (f *function) Launch(l *driver.Launch) (err error) {
 	return err
 }
 
+func (m *memory) Handle(offset int) (uintptr, error) {
+	view, err := m.from(offset)
+	return uintptr(view), err
+}
+
 // from returns a buffer that starts at offset in m.
 func (m *memory) from(offset int) (view cl.Mem, err error) {
 	if offset == 0 || offset == m.size {
@@ -75,7 +80,7 @@ func (m *memory) from(offset int) (view cl.Mem, err error) {
 			"pass its Clone, or the whole buffer and an offset", m.device.alignment, offset)
 	}
 	if m.views[offset] == 0 {
-		if view, err = cl.CreateSubBuffer(m.id, offset, m.size-offset); err != nil {
+		if view, err = cl.CreateSubBuffer(m.id, 0, offset, m.size-offset); err != nil {
 			return 0, err
 		}
 		if m.views == nil {

@@ -23,11 +23,11 @@ func (d *device) worksInHostMemory() bool {
 	if err != nil {
 		return false
 	}
-	id, err := cl.CreateBuffer(d.context, cl.MemReadWrite|cl.MemUseHostPtr, 1, b.Address())
+	id, err := cl.CreateBuffer(d.context, cl.MemReadWrite|cl.MemUseHostPtr, 1, b.Bytes(1))
 	if err != nil {
 		return false
 	}
-	err = errors.Join(cl.EnqueueFillBuffer(d.queue, id, []byte{1}, 0, 1), cl.Finish(d.queue))
+	err = errors.Join(cl.Untracked(cl.EnqueueFillBuffer(d.queue, id, byte(1), 0, 1)), cl.Finish(d.queue))
 	inPlace := b.Bytes(1)[0] == 1
 	return errors.Join(err, cl.ReleaseMemObject(id)) == nil && inPlace && d.alignment <= 256
 }
@@ -58,12 +58,12 @@ func (d *device) create(b *pool.Block, size int) (driver.Memory, error) {
 	m := &memory{device: d, size: size, block: b}
 	var err error
 	if b != nil {
-		if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite|cl.MemUseHostPtr, size, b.Address()); err != nil {
+		if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite|cl.MemUseHostPtr, size, b.Bytes(size)); err != nil {
 			err = errors.Join(err, d.Free(b))
 		}
-	} else if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite, size, 0); err == nil {
+	} else if m.id, err = cl.CreateBuffer(d.context, cl.MemReadWrite, size, nil); err == nil {
 		// A buffer gets its memory when it is first used.
-		if err = cl.EnqueueFillBuffer(d.queue, m.id, []byte{0}, 0, 1); err != nil {
+		if err = cl.Untracked(cl.EnqueueFillBuffer(d.queue, m.id, byte(0), 0, 1)); err != nil {
 			err = errors.Join(err, cl.ReleaseMemObject(m.id))
 		}
 	}
@@ -85,21 +85,15 @@ func (m *memory) Location() (driver.Location, bool) {
 }
 
 func (m *memory) Write(offset int, src []byte) error {
-	if len(src) == 0 {
-		return nil
-	}
 	return cl.EnqueueWriteBuffer(m.device.queue, m.id, offset, src)
 }
 
 func (m *memory) Read(offset int, dst []byte) error {
-	if len(dst) == 0 {
-		return nil
-	}
 	return cl.EnqueueReadBuffer(m.device.queue, m.id, offset, dst)
 }
 
 func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error {
-	return cl.EnqueueCopyBuffer(m.device.queue, src.(*memory).id, m.id, srcOffset, offset, size)
+	return cl.Untracked(cl.EnqueueCopyBuffer(m.device.queue, src.(*memory).id, m.id, srcOffset, offset, size))
 }
 
 func (m *memory) Zero() error {
@@ -110,7 +104,11 @@ func (m *memory) Zero() error {
 	const piece = 1 << 30
 	for offset := 0; offset < m.size; offset += piece {
 		n := min(piece, m.size-offset)
-		if err := cl.EnqueueFillBuffer(m.device.queue, m.id, make([]byte, min(4, n&-n)), offset, n); err != nil {
+		var zero any = uint32(0)
+		if n%4 != 0 {
+			zero = byte(0)
+		}
+		if err := cl.Untracked(cl.EnqueueFillBuffer(m.device.queue, m.id, zero, offset, n)); err != nil {
 			return err
 		}
 	}

@@ -4,11 +4,11 @@ package opencl
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/dl"
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/opencl/cl"
 	"github.com/gpush/gpush/driver/pool"
@@ -30,6 +30,24 @@ func (Backend) Devices() ([]driver.Info, error) {
 	return infos, err
 }
 
+// Examine implements driver.Examiner.
+func (Backend) Examine() []driver.Finding {
+	f := driver.Finding{
+		Subject: "OpenCL",
+		Looked:  []string{"libOpenCL.so.1 and libnvidia-opencl.so.1, in LD_LIBRARY_PATH and the system's library folders", "the loader's drivers, in OCL_ICD_VENDORS or /etc/OpenCL/vendors"},
+		Remedy:  "install your GPU vendor's OpenCL driver, or PoCL to run on the CPU (on Debian and Ubuntu: pocl-opencl-icd)",
+	}
+	_, f.Err = discover()
+	platforms, _ := cl.GetPlatformIDs() // its error is among those
+	var names []string
+	for _, platform := range platforms {
+		name, _ := cl.GetPlatformInfo(platform, cl.PlatformName)
+		names = append(names, name.String())
+	}
+	f.Found = strings.Join(names, ", ")
+	return []driver.Finding{f}
+}
+
 // A description is what a device says of itself.
 type description struct {
 	id         cl.Device
@@ -40,21 +58,18 @@ type description struct {
 }
 
 var discover = sync.OnceValues(func() (found []description, err error) {
-	dl.KeepSignals(func() {
-		var platforms []cl.Platform
-		platforms, err = cl.GetPlatformIDs()
-		for _, platform := range platforms {
-			ids, failure := cl.GetDeviceIDs(platform, cl.DeviceTypeAll)
-			err = errors.Join(err, failure)
-			for _, id := range ids {
-				if d, failure := describe(id, len(found)); failure == nil {
-					found = append(found, d)
-				} else {
-					err = errors.Join(err, failure)
-				}
+	platforms, err := cl.GetPlatformIDs()
+	for _, platform := range platforms {
+		ids, failure := cl.GetDeviceIDs(platform, cl.DeviceTypeAll)
+		err = errors.Join(err, failure)
+		for _, id := range ids {
+			if d, failure := describe(id, len(found)); failure == nil {
+				found = append(found, d)
+			} else {
+				err = errors.Join(err, failure)
 			}
 		}
-	})
+	}
 	if len(found) > 0 {
 		return found, nil // a platform without a working device does not hide the others
 	}
@@ -70,16 +85,22 @@ func describe(id cl.Device, index int) (description, error) {
 	}
 	block := get(cl.DeviceMaxWorkItemSizes)
 	d := description{
-		id: id, extensions: strings.Fields(get(cl.DeviceExtensions).String()), alignment: max(1, get(cl.DeviceMemBaseAddrAlign).Int(0)/8),
-		exact: get(cl.DeviceSingleFPConfig).Int(0)&cl.FPCorrectlyRoundedDivideSqrt != 0,
+		id: id, extensions: strings.Fields(get(cl.DeviceExtensions).String()), alignment: max(1, get(cl.DeviceMemBaseAddrAlign).Int()/8),
+		exact: get(cl.DeviceSingleFPConfig).Int()&cl.FPCorrectlyRoundedDivideSqrt != 0,
 		info: driver.Info{
-			Backend: "opencl", Index: index, Model: get(cl.DeviceName).String(), GPU: get(cl.DeviceType).Int(0)&cl.DeviceTypeGPU != 0,
-			Memory: get(cl.DeviceGlobalMemSize).Int(0), Units: get(cl.DeviceMaxComputeUnits).Int(0),
+			Backend: "opencl", Index: index, Model: get(cl.DeviceName).String(), GPU: get(cl.DeviceType).Int()&cl.DeviceTypeGPU != 0,
+			Memory: get(cl.DeviceGlobalMemSize).Int(), Units: get(cl.DeviceMaxComputeUnits).Int(),
 			Limits: driver.Limits{
-				Threads: get(cl.DeviceMaxWorkGroupSize).Int(0), Shared: get(cl.DeviceLocalMemSize).Int(0),
-				Block: [3]int{block.Int(0), block.Int(1), block.Int(2)}, Grid: [3]int{math.MaxInt32, 65535, 65535},
+				Threads: get(cl.DeviceMaxWorkGroupSize).Int(), Shared: get(cl.DeviceLocalMemSize).Int(),
+				Block: block.Dims(), Grid: [3]int{math.MaxInt32, 65535, 65535},
 			},
 		},
+	}
+	if slices.Contains(d.extensions, "cl_khr_pci_bus_info") {
+		const devicePCIBusInfoKHR = 0x410F
+		var at [4]uint32 // domain, bus, device and function
+		copy(driver.Bytes(at[:]), get(devicePCIBusInfoKHR))
+		d.info.Locate(int(at[0]), int(at[1]), int(at[2]))
 	}
 	return d, errors.Join(errs...)
 }
@@ -102,20 +123,20 @@ func (Backend) Open(index int) (driver.Device, error) {
 	}
 	d := &device{description: found[index], Pool: pool.New(pool.Host{}), free: found[index].info.Memory}
 	d.generated = driver.Generated{Device: d, Dialect: kernel.OpenCL, Build: d.buildGenerated}
-	dl.KeepSignals(func() {
-		if d.context, err = cl.CreateContext(d.id); err == nil {
-			d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
-		}
-	})
+	if d.context, err = cl.CreateContext(d.id); err == nil {
+		d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
+	}
 	d.onHost = err == nil && !d.info.GPU && d.worksInHostMemory()
 	return d, err
 }
+
+// Handles is what cl.Session returns.
+func (d *device) Handles() (cl.Context, cl.Device, cl.CommandQueue) { return d.context, d.id, d.queue }
 
 func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.generated.Load(k) }
 
 func (d *device) Sync() error {
 	err := cl.Finish(d.queue)
-	dl.FlushC()
 	if err != nil {
 		return driver.Classified(err, driver.ErrLost)
 	}

@@ -55,6 +55,9 @@ type Block struct {
 // Address is where b starts.
 func (b *Block) Address() uintptr { return b.slab.Base + uintptr(b.offset) }
 
+// Slab is where b lies.
+func (b *Block) Slab() *Slab { return b.slab }
+
 // Size is at least what was asked for.
 func (b *Block) Size() int { return b.size }
 

@@ -18,10 +18,6 @@ type (
 	DeviceInfo = core.DeviceInfo
 	// Dim3 is a size or an index in up to three dimensions.
 	Dim3 = core.Dim3
-	// Kernel is a kernel written in CUDA C or OpenCL C.
-	Kernel = core.Kernel
-	// Module is compiled CUDA C or OpenCL C.
-	Module = core.Module
 	// SharedMemory is what SharedMem returns.
 	SharedMemory = core.SharedMemory
 	// AnyBuffer is a *Buffer of any element type.
@@ -56,13 +52,3 @@ func Launch(k, grid, block any, args ...any) { core.Launch(k, grid, block, args)
 // SharedMem is an argument that gives each block n elements of shared memory: for a slice
 // parameter in Go, a __local one in OpenCL C, or, after the others, extern __shared__ in CUDA C.
 func SharedMem[T any](n int) SharedMemory { return core.SharedMem(typeOf[T](), n) }
-
-// CUDA compiles CUDA C for the current device, with options for NVRTC.
-func CUDA(source string, options ...string) *Module {
-	return core.Compile("gpu.CUDA", "cuda", source, options)
-}
-
-// OpenCL compiles OpenCL C for the current device.
-func OpenCL(source string, options ...string) *Module {
-	return core.Compile("gpu.OpenCL", "opencl", source, options)
-}

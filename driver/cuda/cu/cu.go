@@ -1,66 +1,93 @@
-// Package cu is the CUDA driver API and NVRTC as thin Go calls.
+// Package cu is the CUDA driver API as thin Go calls. Each is the C function whose name is its own
+// with "cu" in front, but returns its results and an error, which errors.Is matches with a Result.
 //
-// The libraries are loaded at the first call. Most calls act on the context of
-// the calling thread, so lock the goroutine to its thread first.
+// The driver is loaded and initialized at the first call. Calls work from any goroutine, on the
+// session's context unless another has been pushed. Host memory is a slice of numbers, or of arrays
+// or structs of them, or a pointer to one.
 package cu
+
+//go:generate go run ../../internal/constants cuda
 
 import (
 	"fmt"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// The handles of the driver API.
-//
-//nolint:revive // each is the C type of the same name
 type (
-	Device           int32
-	Context          uintptr
-	Module           uintptr
-	Function         uintptr
-	Stream           uintptr
-	Event            uintptr
-	DevicePtr        uintptr
-	AllocationHandle uint64
+	// Device is a CUdevice.
+	Device int32
+	// Context is a CUcontext.
+	Context uintptr
+	// Module is a CUmodule.
+	Module uintptr
+	// Function is a CUfunction.
+	Function uintptr
+	// Stream is a CUstream. 0 is the default stream, which package gpu uses too.
+	Stream uintptr
+	// Event is a CUevent.
+	Event uintptr
+	// DevicePtr is a CUdeviceptr.
+	DevicePtr uintptr
 )
 
-// Result is a status code.
+// Result is a CUresult.
 type Result int32
 
-// The results that callers tell apart.
-const (
-	Success           Result = 0
-	ErrorOutOfMemory  Result = 2
-	ErrorNoDevice     Result = 100
-	ErrorNotSupported Result = 801
-)
+func (r Result) Error() string {
+	name, err := GetErrorName(r)
+	if err != nil {
+		return fmt.Sprint("CUDA error ", int(r))
+	}
+	text, _ := GetErrorString(r) // it fails when GetErrorName does
+	return name + " (" + text + ")"
+}
 
-// An Error is a call that failed.
+// An Error is a call that the driver refused.
 type Error struct {
 	Call   string
 	Result Result
 }
 
-func (e *Error) Error() string {
-	var name, text *byte
-	_, _ = getErrorName.Call(uintptr(e.Result), uintptr(unsafe.Pointer(&name))) // they fail only for an unknown code
-	_, _ = getErrorString.Call(uintptr(e.Result), uintptr(unsafe.Pointer(&text)))
-	if name == nil {
-		return fmt.Sprintf("%s: CUDA error %d", e.Call, e.Result)
-	}
-	return fmt.Sprintf("%s: %s (%s)", e.Call, dl.GoString(name), dl.GoString(text))
-}
+func (e *Error) Error() string { return e.Call + ": " + e.Result.Error() }
+func (e *Error) Unwrap() error { return e.Result }
 
 var library = dl.Lazy("the NVIDIA driver is not installed", func() []string { return []string{"libcuda.so.1"} })
 
-type function struct{ dl.Func }
+// What a function needs before it is called.
+const (
+	needsNothing = iota
+	needsInit
+	needsContext
+)
 
-func bind(name string) *function { return &function{dl.Func{Library: library, Name: name}} }
+type function struct {
+	dl.Func
+	needs int
+}
 
+func bindWith(name string, needs int) *function {
+	return &function{dl.Func{Library: library, Name: name}, needs}
+}
+
+func bind(name string) *function { return bindWith(name, needsContext) }
+
+var (
+	initialize       = bindWith("cuInit", needsNothing)
+	driverGetVersion = bindWith("cuDriverGetVersion", needsNothing)
+	getErrorName     = bindWith("cuGetErrorName", needsNothing)
+	getErrorString   = bindWith("cuGetErrorString", needsNothing)
+
+	initialized = sync.OnceValue(func() error { return initialize.raw(0) })
+)
+
+// raw calls f in whatever context its thread has.
+//
 //go:uintptrescapes
-func (f *function) call(args ...uintptr) error {
+func (f *function) raw(args ...uintptr) error {
 	result, err := f.Call(args...)
 	if err == nil && Result(result) != Success {
 		return &Error{f.Name, Result(result)}
@@ -68,17 +95,64 @@ func (f *function) call(args ...uintptr) error {
 	return err
 }
 
-// get calls a function whose first argument is where its result goes. No other may be a pointer.
-func get[T any](f *function, args ...uintptr) (T, error) {
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	result := new(T)
-	pinner.Pin(result)
-	err := f.call(append([]uintptr{uintptr(unsafe.Pointer(result))}, args...)...)
-	return *result, err
+//go:uintptrescapes
+func (f *function) call(args ...uintptr) error {
+	if f.needs >= needsInit {
+		if err := initialized(); err != nil {
+			return err
+		}
+	}
+	if f.needs == needsContext {
+		c, err := CtxGetCurrent()
+		if err != nil {
+			return err
+		}
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := c.bind(); err != nil {
+			return err
+		}
+	}
+	return f.raw(args...)
 }
 
-var (
-	getErrorName   = bind("cuGetErrorName")
-	getErrorString = bind("cuGetErrorString")
-)
+// refuse is the error for arguments that are not passed on to the driver.
+func (f *function) refuse(format string, args ...any) error {
+	return fmt.Errorf(f.Name+": "+format, args...)
+}
+
+// get calls a function whose first argument is where its result goes.
+//
+//go:uintptrescapes
+func (f *function) get(result unsafe.Pointer, args ...uintptr) error {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(result)
+	return f.call(append([]uintptr{uintptr(result)}, args...)...)
+}
+
+// get is function.get for arguments that are not pointers.
+func get[T any](f *function, args ...uintptr) (result T, err error) {
+	err = f.get(unsafe.Pointer(&result), args...)
+	return result, err
+}
+
+func widen(n int32, err error) (int, error) { return int(n), err }
+
+// Init is cuInit. The other calls do this themselves.
+func Init(flags uint) error { return initialize.call(uintptr(flags)) }
+
+// DriverGetVersion is cuDriverGetVersion: 13000 for CUDA 13.0.
+func DriverGetVersion() (int, error) { return widen(get[int32](driverGetVersion)) }
+
+// GetErrorName is cuGetErrorName.
+func GetErrorName(r Result) (string, error) { return errorText(getErrorName, r) }
+
+// GetErrorString is cuGetErrorString.
+func GetErrorString(r Result) (string, error) { return errorText(getErrorString, r) }
+
+func errorText(f *function, r Result) (string, error) {
+	var text *byte
+	err := f.raw(uintptr(r), uintptr(unsafe.Pointer(&text)))
+	return dl.GoString(text), err
+}

@@ -8,9 +8,6 @@ type Graph uintptr
 // GraphExec is a CUgraphExec.
 type GraphExec uintptr
 
-// StreamCaptureModeRelaxed lets any thread end a capture.
-const StreamCaptureModeRelaxed = 2
-
 var (
 	streamBeginCapture = bind("cuStreamBeginCapture_v2")
 	streamEndCapture   = bind("cuStreamEndCapture")
@@ -20,7 +17,7 @@ var (
 	graphExecDestroy   = bind("cuGraphExecDestroy")
 )
 
-// StreamBeginCapture is cuStreamBeginCapture.
+// StreamBeginCapture is cuStreamBeginCapture. Goroutines move between threads, so the mode to use is StreamCaptureModeRelaxed.
 func StreamBeginCapture(s Stream, mode int) error {
 	return streamBeginCapture.call(uintptr(s), uintptr(mode))
 }

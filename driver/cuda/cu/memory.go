@@ -1,113 +1,108 @@
 package cu
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// Constants of the virtual memory calls.
-const (
-	MemAllocationTypePinned          = 1
-	MemHandleTypePosixFileDescriptor = 1
-	MemLocationTypeDevice            = 1
-	MemAccessFlagsProtReadwrite      = 3
-	MemAllocGranularityRecommended   = 1
-)
-
-// MemLocation is a CUmemLocation.
-type MemLocation struct{ Type, ID int32 }
-
-// MemAllocationProp is a CUmemAllocationProp.
-type MemAllocationProp struct {
-	Type, RequestedHandleTypes int32
-	Location                   MemLocation
-	_                          uintptr
-	_                          [8]byte
-}
-
-// MemAccessDesc is a CUmemAccessDesc.
-type MemAccessDesc struct {
-	Location MemLocation
-	Flags    int32
-}
-
 var (
-	memAlloc                     = bind("cuMemAlloc_v2")
-	memFree                      = bind("cuMemFree_v2")
-	memAllocHost                 = bind("cuMemAllocHost_v2")
-	memcpyHtoD                   = bind("cuMemcpyHtoD_v2")
-	memcpyDtoH                   = bind("cuMemcpyDtoH_v2")
-	memHostRegister              = bind("cuMemHostRegister_v2")
-	memHostUnregister            = bind("cuMemHostUnregister")
-	memcpyHtoDAsync              = bind("cuMemcpyHtoDAsync_v2")
-	memcpyDtoHAsync              = bind("cuMemcpyDtoHAsync_v2")
-	memcpyAsync                  = bind("cuMemcpyAsync")
-	memsetD8Async                = bind("cuMemsetD8Async")
-	memGetAllocationGranularity  = bind("cuMemGetAllocationGranularity")
-	memCreate                    = bind("cuMemCreate")
-	memRelease                   = bind("cuMemRelease")
-	memAddressReserve            = bind("cuMemAddressReserve")
-	memAddressFree               = bind("cuMemAddressFree")
-	memMap                       = bind("cuMemMap")
-	memUnmap                     = bind("cuMemUnmap")
-	memExportToShareableHandle   = bind("cuMemExportToShareableHandle")
-	memImportFromShareableHandle = bind("cuMemImportFromShareableHandle")
-	memSetAccess                 = bind("cuMemSetAccess")
+	memAlloc             = bind("cuMemAlloc_v2")
+	memAllocPitch        = bind("cuMemAllocPitch_v2")
+	memFree              = bind("cuMemFree_v2")
+	memAllocHost         = bind("cuMemAllocHost_v2")
+	memFreeHost          = bind("cuMemFreeHost")
+	memGetInfo           = bind("cuMemGetInfo_v2")
+	memGetAddressRange   = bind("cuMemGetAddressRange_v2")
+	memHostRegister      = bind("cuMemHostRegister_v2")
+	memHostUnregister    = bind("cuMemHostUnregister")
+	memsetD8Async        = bind("cuMemsetD8Async")
+	pointerGetAttribute  = bind("cuPointerGetAttribute")
+	pointerGetAttributes = bind("cuPointerGetAttributes")
+	pointerSetAttribute  = bind("cuPointerSetAttribute")
 )
 
 // MemAlloc is cuMemAlloc.
 func MemAlloc(size int) (DevicePtr, error) { return get[DevicePtr](memAlloc, uintptr(size)) }
 
+// MemAllocPitch is cuMemAllocPitch.
+func MemAllocPitch(widthInBytes, height, elementSize int) (p DevicePtr, pitch int, err error) {
+	err = memAllocPitch.get(unsafe.Pointer(&p), uintptr(unsafe.Pointer(&pitch)), uintptr(widthInBytes), uintptr(height), uintptr(elementSize))
+	return p, pitch, err
+}
+
 // MemFree is cuMemFree.
 func MemFree(p DevicePtr) error { return memFree.call(uintptr(p)) }
 
-// MemAllocHost is cuMemAllocHost. A kernel can reach the memory at the same address.
+// MemAllocHost is cuMemAllocHost. A kernel can reach the memory at its HostPtr.
 func MemAllocHost(size int) ([]byte, error) {
 	address, err := get[uintptr](memAllocHost, uintptr(size))
 	if err != nil {
 		return nil, err
 	}
-	return unsafe.Slice((*byte)(dl.Pointer(address)), size), nil
+	return dl.Bytes(address, size), nil
 }
 
-// HostPtr returns the address of host memory.
-func HostPtr(pinned []byte) DevicePtr { return DevicePtr(unsafe.Pointer(unsafe.SliceData(pinned))) }
+// MemFreeHost is cuMemFreeHost.
+func MemFreeHost(host []byte) error { return memFreeHost.call(uintptr(HostPtr(host))) }
 
-// MemcpyHtoD is cuMemcpyHtoD.
-func MemcpyHtoD(dst DevicePtr, src []byte) error {
-	return memcpyHtoD.call(uintptr(dst), uintptr(unsafe.Pointer(unsafe.SliceData(src))), uintptr(len(src)))
+// HostPtr returns the address of host memory. It does not keep that memory alive.
+func HostPtr(host []byte) DevicePtr { return DevicePtr(unsafe.Pointer(unsafe.SliceData(host))) }
+
+// MemGetInfo is cuMemGetInfo.
+func MemGetInfo() (free, total int, err error) {
+	err = memGetInfo.get(unsafe.Pointer(&free), uintptr(unsafe.Pointer(&total)))
+	return free, total, err
 }
 
-// MemcpyDtoH is cuMemcpyDtoH.
-func MemcpyDtoH(dst []byte, src DevicePtr) error {
-	return memcpyDtoH.call(uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(src), uintptr(len(dst)))
+// MemGetAddressRange is cuMemGetAddressRange.
+func MemGetAddressRange(p DevicePtr) (base DevicePtr, size int, err error) {
+	err = memGetAddressRange.get(unsafe.Pointer(&base), uintptr(unsafe.Pointer(&size)), uintptr(p))
+	return base, size, err
 }
 
-// MemHostRegisterPortable pins memory for every context.
-const MemHostRegisterPortable = 1
-
-// MemHostRegister is cuMemHostRegister.
-func MemHostRegister(host []byte, flags uint) error {
-	return memHostRegister.call(uintptr(unsafe.Pointer(unsafe.SliceData(host))), uintptr(len(host)), uintptr(flags))
+// A Range is host memory that something else keeps alive.
+type Range struct {
+	Start DevicePtr
+	Size  int
 }
 
-// MemHostUnregister is cuMemHostUnregister.
-func MemHostUnregister(address uintptr) error { return memHostUnregister.call(address) }
+var registered sync.Map // by address: the memory, which the collector must not reuse
 
-// MemcpyHtoDAsync is cuMemcpyHtoDAsync.
-func MemcpyHtoDAsync(dst DevicePtr, src []byte, s Stream) error {
-	return memcpyHtoDAsync.call(uintptr(dst), uintptr(unsafe.Pointer(unsafe.SliceData(src))), uintptr(len(src)), uintptr(s))
+func rangeOf(f *function, host any) (Range, error) {
+	if r, ok := host.(Range); ok {
+		return r, nil
+	}
+	bytes, err := dl.Memory(host)
+	if err != nil {
+		return Range{}, f.refuse("%w", err)
+	}
+	return Range{HostPtr(bytes), len(bytes)}, nil
 }
 
-// MemcpyDtoHAsync is cuMemcpyDtoHAsync.
-func MemcpyDtoHAsync(dst []byte, src DevicePtr, s Stream) error {
-	return memcpyDtoHAsync.call(uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(src), uintptr(len(dst)), uintptr(s))
+// MemHostRegister is cuMemHostRegister, of a Range, or of host memory, which it keeps alive until MemHostUnregister.
+func MemHostRegister(host any, flags uint) error {
+	r, err := rangeOf(memHostRegister, host)
+	if err == nil {
+		err = memHostRegister.call(uintptr(r.Start), uintptr(r.Size), uintptr(flags))
+	}
+	if err == nil {
+		registered.Store(r.Start, host)
+	}
+	return err
 }
 
-// MemcpyAsync is cuMemcpyAsync.
-func MemcpyAsync(dst, src DevicePtr, size int, s Stream) error {
-	return memcpyAsync.call(uintptr(dst), uintptr(src), uintptr(size), uintptr(s))
+// MemHostUnregister is cuMemHostUnregister, of what MemHostRegister was given.
+func MemHostUnregister(host any) error {
+	r, err := rangeOf(memHostUnregister, host)
+	if err == nil {
+		err = memHostUnregister.call(uintptr(r.Start))
+	}
+	if err == nil {
+		registered.Delete(r.Start)
+	}
+	return err
 }
 
 // MemsetD8Async is cuMemsetD8Async.
@@ -115,52 +110,31 @@ func MemsetD8Async(dst DevicePtr, value byte, size int, s Stream) error {
 	return memsetD8Async.call(uintptr(dst), uintptr(value), uintptr(size), uintptr(s))
 }
 
-// MemGetAllocationGranularity is cuMemGetAllocationGranularity.
-func MemGetAllocationGranularity(prop *MemAllocationProp, option int) (int, error) {
-	size := new(int)
-	err := memGetAllocationGranularity.call(uintptr(unsafe.Pointer(size)), uintptr(unsafe.Pointer(prop)), uintptr(option))
-	return *size, err
+// An answer has room for the widest attribute of a pointer. The driver fills as much as the attribute has.
+type answer [2]uint64
+
+// PointerGetAttribute is cuPointerGetAttribute, of an attribute such as PointerAttributeMemoryType.
+func PointerGetAttribute(attribute int, p DevicePtr) (uint64, error) {
+	value, err := get[answer](pointerGetAttribute, uintptr(attribute), uintptr(p))
+	return value[0], err
 }
 
-// MemCreate is cuMemCreate.
-func MemCreate(size int, prop *MemAllocationProp) (AllocationHandle, error) {
-	handle := new(AllocationHandle)
-	err := memCreate.call(uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(unsafe.Pointer(prop)), 0)
-	return *handle, err
+// PointerGetAttributes is cuPointerGetAttributes.
+func PointerGetAttributes(attributes []int, p DevicePtr) ([]uint64, error) {
+	n := len(attributes)
+	names, answers, places := make([]int32, n+1), make([]answer, n), make([]*answer, n+1)
+	for i, attribute := range attributes {
+		names[i], places[i] = int32(attribute), &answers[i]
+	}
+	err := pointerGetAttributes.call(uintptr(n), uintptr(unsafe.Pointer(&names[0])), uintptr(unsafe.Pointer(&places[0])), uintptr(p))
+	values := make([]uint64, n)
+	for i := range values {
+		values[i] = answers[i][0]
+	}
+	return values, err
 }
 
-// MemRelease is cuMemRelease.
-func MemRelease(h AllocationHandle) error { return memRelease.call(uintptr(h)) }
-
-// MemExportToShareableHandle is cuMemExportToShareableHandle, to a file descriptor.
-func MemExportToShareableHandle(h AllocationHandle) (int, error) {
-	return widen(get[int32](memExportToShareableHandle, uintptr(h), MemHandleTypePosixFileDescriptor, 0))
-}
-
-// MemImportFromShareableHandle is cuMemImportFromShareableHandle, from a file descriptor.
-func MemImportFromShareableHandle(fd int) (AllocationHandle, error) {
-	return get[AllocationHandle](memImportFromShareableHandle, uintptr(fd), MemHandleTypePosixFileDescriptor)
-}
-
-// MemAddressReserve is cuMemAddressReserve.
-func MemAddressReserve(size int) (DevicePtr, error) {
-	return get[DevicePtr](memAddressReserve, uintptr(size), 0, 0, 0)
-}
-
-// MemAddressFree is cuMemAddressFree.
-func MemAddressFree(p DevicePtr, size int) error {
-	return memAddressFree.call(uintptr(p), uintptr(size))
-}
-
-// MemMap is cuMemMap.
-func MemMap(p DevicePtr, size int, h AllocationHandle) error {
-	return memMap.call(uintptr(p), uintptr(size), 0, uintptr(h), 0)
-}
-
-// MemUnmap is cuMemUnmap.
-func MemUnmap(p DevicePtr, size int) error { return memUnmap.call(uintptr(p), uintptr(size)) }
-
-// MemSetAccess is cuMemSetAccess.
-func MemSetAccess(p DevicePtr, size int, access *MemAccessDesc) error {
-	return memSetAccess.call(uintptr(p), uintptr(size), uintptr(unsafe.Pointer(access)), 1)
+// PointerSetAttribute is cuPointerSetAttribute.
+func PointerSetAttribute(value uint64, attribute int, p DevicePtr) error {
+	return pointerSetAttribute.call(uintptr(unsafe.Pointer(&value)), uintptr(attribute), uintptr(p))
 }

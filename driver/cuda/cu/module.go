@@ -1,66 +1,95 @@
 package cu
 
 import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// FuncAttribute is a CUfunction_attribute.
-type FuncAttribute int
-
-// Function attributes.
-const (
-	FuncAttributeMaxThreadsPerBlock        FuncAttribute = 0
-	FuncAttributeSharedSizeBytes           FuncAttribute = 1
-	FuncAttributeLocalSizeBytes            FuncAttribute = 3
-	FuncAttributeNumRegs                   FuncAttribute = 4
-	FuncAttributeMaxDynamicSharedSizeBytes FuncAttribute = 8
-)
-
 var (
 	moduleLoadData    = bind("cuModuleLoadData")
+	moduleLoadDataEx  = bind("cuModuleLoadDataEx")
+	moduleUnload      = bind("cuModuleUnload")
 	moduleGetFunction = bind("cuModuleGetFunction")
+	moduleGetGlobal   = bind("cuModuleGetGlobal_v2")
 	funcGetAttribute  = bind("cuFuncGetAttribute")
 	funcSetAttribute  = bind("cuFuncSetAttribute")
-	launchKernel      = bind("cuLaunchKernel")
+	funcGetParamInfo  = bind("cuFuncGetParamInfo")
+	occupancy         = bind("cuOccupancyMaxActiveBlocksPerMultiprocessor")
 )
 
-// ModuleLoadData is cuModuleLoadData.
-func ModuleLoadData(image []byte) (Module, error) {
-	m := new(Module)
-	err := moduleLoadData.call(uintptr(unsafe.Pointer(m)), uintptr(unsafe.Pointer(&image[0])))
-	return *m, err
+// ModuleLoadData is cuModuleLoadData, of PTX, a cubin or a fatbin.
+func ModuleLoadData(image []byte) (m Module, err error) {
+	err = moduleLoadData.get(unsafe.Pointer(&m), uintptr(unsafe.Pointer(&slices.Concat(image, []byte{0})[0])))
+	return m, err
 }
+
+// ModuleLoadDataEx is cuModuleLoadDataEx, with options such as JitMaxRegisters, whose values are numbers.
+// It supplies the buffers for the compiler's messages, and returns those.
+func ModuleLoadDataEx(image []byte, options map[int]int) (m Module, log string, err error) {
+	const logSize = 16 << 10
+	logs := new([2][logSize]byte)
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(logs)
+	names := []int32{JitErrorLogBuffer, JitErrorLogBufferSizeBytes, JitInfoLogBuffer, JitInfoLogBufferSizeBytes}
+	values := []uintptr{uintptr(unsafe.Pointer(&logs[0])), logSize - 1, uintptr(unsafe.Pointer(&logs[1])), logSize - 1}
+	for name, value := range options {
+		if slices.Contains(names[:4], int32(name)) {
+			return 0, "", moduleLoadDataEx.refuse("the log is returned, so option %d cannot be set", name)
+		}
+		names, values = append(names, int32(name)), append(values, uintptr(value))
+	}
+	err = moduleLoadDataEx.get(unsafe.Pointer(&m), uintptr(unsafe.Pointer(&slices.Concat(image, []byte{0})[0])),
+		uintptr(len(names)), uintptr(unsafe.Pointer(&names[0])), uintptr(unsafe.Pointer(&values[0])))
+	return m, strings.TrimSpace(dl.GoString(&logs[0][0]) + "\n" + dl.GoString(&logs[1][0])), err
+}
+
+// ModuleUnload is cuModuleUnload.
+func ModuleUnload(m Module) error { return moduleUnload.call(uintptr(m)) }
 
 // ModuleGetFunction is cuModuleGetFunction.
-func ModuleGetFunction(m Module, name string) (Function, error) {
-	f := new(Function)
-	err := moduleGetFunction.call(uintptr(unsafe.Pointer(f)), uintptr(m), uintptr(unsafe.Pointer(dl.CString(name))))
-	return *f, err
+func ModuleGetFunction(m Module, name string) (f Function, err error) {
+	err = moduleGetFunction.get(unsafe.Pointer(&f), uintptr(m), uintptr(unsafe.Pointer(dl.CString(name))))
+	return f, err
 }
 
-// FuncGetAttribute is cuFuncGetAttribute.
-func FuncGetAttribute(attribute FuncAttribute, f Function) (int, error) {
+// ModuleGetGlobal is cuModuleGetGlobal.
+func ModuleGetGlobal(m Module, name string) (p DevicePtr, size int, err error) {
+	err = moduleGetGlobal.get(unsafe.Pointer(&p), uintptr(unsafe.Pointer(&size)), uintptr(m), uintptr(unsafe.Pointer(dl.CString(name))))
+	return p, size, err
+}
+
+// FuncGetAttribute is cuFuncGetAttribute, of an attribute such as FuncAttributeNumRegs.
+func FuncGetAttribute(attribute int, f Function) (int, error) {
 	return widen(get[int32](funcGetAttribute, uintptr(attribute), uintptr(f)))
 }
 
 // FuncSetAttribute is cuFuncSetAttribute.
-func FuncSetAttribute(f Function, attribute FuncAttribute, value int) error {
+func FuncSetAttribute(f Function, attribute, value int) error {
 	return funcSetAttribute.call(uintptr(f), uintptr(attribute), uintptr(value))
 }
 
-// A Launcher calls cuLaunchKernel without allocating, if it is on the heap.
-type Launcher struct {
-	Params []unsafe.Pointer // to the value of each of the kernel's parameters
-	args   [11]uintptr
+// FuncGetParamSizes is cuFuncGetParamInfo, for each parameter. It needs the driver of CUDA 12.4.
+func FuncGetParamSizes(f Function) (sizes []int, err error) {
+	for {
+		var offset, size int
+		err := funcGetParamInfo.call(uintptr(f), uintptr(len(sizes)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
+		if errors.Is(err, ErrorInvalidValue) {
+			return sizes, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("finding the kernel's parameters: %w", err)
+		}
+		sizes = append(sizes, size)
+	}
 }
 
-// Launch is cuLaunchKernel.
-func (l *Launcher) Launch(f Function, grid, block [3]int, sharedBytes int, s Stream) error {
-	l.args = [...]uintptr{
-		uintptr(f), uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]), uintptr(block[0]), uintptr(block[1]), uintptr(block[2]),
-		uintptr(sharedBytes), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(l.Params))), 0,
-	}
-	return launchKernel.call(l.args[:]...)
+// OccupancyMaxActiveBlocksPerMultiprocessor is cuOccupancyMaxActiveBlocksPerMultiprocessor.
+func OccupancyMaxActiveBlocksPerMultiprocessor(f Function, blockSize, sharedBytes int) (int, error) {
+	return widen(get[int32](occupancy, uintptr(f), uintptr(blockSize), uintptr(sharedBytes)))
 }

@@ -1,14 +1,15 @@
 package cu
 
-// Flags of streams and events.
-const (
-	StreamDefault      = 0
-	StreamNonBlocking  = 1
-	EventDisableTiming = 2
+import (
+	"errors"
+	"time"
 )
 
 var (
 	streamCreate      = bind("cuStreamCreate")
+	streamQuery       = bind("cuStreamQuery")
+	eventQuery        = bind("cuEventQuery")
+	eventElapsedTime  = bind("cuEventElapsedTime")
 	streamSynchronize = bind("cuStreamSynchronize")
 	streamWaitEvent   = bind("cuStreamWaitEvent")
 	streamDestroy     = bind("cuStreamDestroy_v2")
@@ -43,3 +44,22 @@ func StreamDestroy(s Stream) error { return streamDestroy.call(uintptr(s)) }
 
 // EventDestroy is cuEventDestroy.
 func EventDestroy(e Event) error { return eventDestroy.call(uintptr(e)) }
+
+// StreamQuery is cuStreamQuery. It returns false, and no error, while s has work to do.
+func StreamQuery(s Stream) (done bool, err error) { return ready(streamQuery.call(uintptr(s))) }
+
+// EventQuery is cuEventQuery. It returns false, and no error, until e has happened.
+func EventQuery(e Event) (done bool, err error) { return ready(eventQuery.call(uintptr(e))) }
+
+func ready(err error) (bool, error) {
+	if errors.Is(err, ErrorNotReady) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// EventElapsedTime is cuEventElapsedTime.
+func EventElapsedTime(start, end Event) (time.Duration, error) {
+	ms, err := get[float32](eventElapsedTime, uintptr(start), uintptr(end))
+	return time.Duration(float64(ms) * float64(time.Millisecond)), err
+}

@@ -1,18 +1,16 @@
-// Package cl is the OpenCL API as thin Go calls.
+// Package cl is the OpenCL API as thin Go calls. Each is the C function whose name is its own
+// with "cl" in front, but returns its results and an error, which errors.Is matches with a Status.
 //
-// Every OpenCL object starts with a pointer to its vendor's table of functions,
-// and calls go straight through that. So NVIDIA's OpenCL works on a machine that
-// has only the driver, with no loader library and no entry in /etc/OpenCL/vendors.
+// Session returns the context and queue that package gpu uses. Host memory is a slice of numbers,
+// or of arrays or structs of them, or a pointer to one. Lists of properties need no final 0.
 package cl
 
+//go:generate go run ../../internal/constants opencl
+
 import (
-	"cmp"
-	"encoding/binary"
-	"errors"
+	"fmt"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -20,118 +18,136 @@ import (
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// The handles of the API.
-//
-//nolint:revive // each is the C type of the same name
 type (
-	Platform     uintptr
-	Device       uintptr
-	Context      uintptr
+	// Platform is a cl_platform_id.
+	Platform uintptr
+	// Device is a cl_device_id.
+	Device uintptr
+	// Context is a cl_context.
+	Context uintptr
+	// CommandQueue is a cl_command_queue.
 	CommandQueue uintptr
-	Mem          uintptr
-	Program      uintptr
-	Kernel       uintptr
+	// Mem is a cl_mem: a buffer, an image or a pipe.
+	Mem uintptr
+	// Sampler is a cl_sampler.
+	Sampler uintptr
+	// Program is a cl_program.
+	Program uintptr
+	// Kernel is a cl_kernel.
+	Kernel uintptr
+	// Event is a cl_event.
+	Event uintptr
 )
 
-// A function is an entry of the table (cl_icd_dispatch).
+// Status is an error code.
+type Status int32
+
+func (s Status) Error() string {
+	if name := statusName(s); name != "" {
+		return name
+	}
+	return fmt.Sprint("OpenCL error ", int(s))
+}
+
+// An Error is a call that the driver refused.
+type Error struct {
+	Call   string
+	Status Status
+}
+
+func (e *Error) Error() string { return e.Call + ": " + e.Status.Error() }
+func (e *Error) Unwrap() error { return e.Status }
+
+// A function is an entry of cl_icd_dispatch. Every object starts with a pointer to its vendor's table, and calls
+// go straight through that. So NVIDIA's OpenCL works with only the driver: no loader, and no entry in /etc/OpenCL/vendors.
 type function struct {
 	name  string
 	index uintptr
 }
 
+func tableOf(object uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(dl.Pointer(object)) }
+
 //go:uintptrescapes
-func (f function) raw(object uintptr, args ...uintptr) uintptr {
-	table := *(*unsafe.Pointer)(dl.Pointer(object))
-	result, _, _ := purego.SyscallN(*(*uintptr)(unsafe.Add(table, f.index*unsafe.Sizeof(table))), args...)
-	return result
+func (f function) raw(object uintptr, args ...uintptr) (uintptr, error) {
+	if object == 0 {
+		return 0, f.refuse("a handle is 0")
+	}
+	table := tableOf(object)
+	address := uintptr(0)
+	if f.index < entriesIn12 || f.index < tableLength(table) {
+		address = *(*uintptr)(unsafe.Add(table, f.index*unsafe.Sizeof(table)))
+	}
+	if address == 0 {
+		return 0, f.refuse("this platform does not have the call: %w", InvalidOperation)
+	}
+	result, _, _ := purego.SyscallN(address, args...)
+	return result, nil
 }
 
 func (f function) check(status Status) error {
-	if status != 0 {
+	if status != Success {
 		return &Error{f.name, status}
 	}
 	return nil
 }
 
+// refuse is the error for arguments that are not passed on to the driver.
+func (f function) refuse(format string, args ...any) error {
+	return fmt.Errorf(f.name+": "+format, args...)
+}
+
 // call calls a function that returns a status. Its first argument is an object.
 //
 //go:uintptrescapes
-func (f function) call(args ...uintptr) error { return f.check(Status(f.raw(args[0], args...))) }
+func (f function) call(args ...uintptr) error {
+	status, err := f.raw(args[0], args...)
+	if err != nil {
+		return err
+	}
+	return f.check(Status(status))
+}
 
-// create calls a function of object's vendor that returns a new object, and a status through a last argument, which it adds.
+// createBy calls a function of vendor's that returns a new object, and a status through a last argument, which it adds.
 //
 //go:uintptrescapes
-func (f function) create(object uintptr, args ...uintptr) (uintptr, error) {
+func (f function) createBy(vendor uintptr, args ...uintptr) (uintptr, error) {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	status := new(Status)
 	pinner.Pin(status)
-	created := f.raw(object, append(args, uintptr(unsafe.Pointer(status)))...)
+	created, err := f.raw(vendor, append(args, uintptr(unsafe.Pointer(status)))...)
+	if err != nil {
+		return 0, err
+	}
 	return created, f.check(*status)
 }
 
-// Info is the answer to a query.
-type Info []byte
+// create is createBy for a function whose first argument is an object.
+//
+//go:uintptrescapes
+func (f function) create(args ...uintptr) (uintptr, error) { return f.createBy(args[0], args...) }
 
-// info calls a query function, whose last three arguments it adds.
-func (f function) info(args ...uintptr) (Info, error) {
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	size := new(int)
-	pinner.Pin(size)
-	if err := f.call(append(args, 0, 0, uintptr(unsafe.Pointer(size)))...); err != nil {
-		return nil, err
+func as[T ~uintptr](object uintptr, err error) (T, error) { return T(object), err }
+
+// first returns the start of a C array, which must be nil if it is empty.
+func first[T any](list []T) unsafe.Pointer {
+	if len(list) == 0 {
+		return nil
 	}
-	info := make(Info, *size+8)
-	pinner.Pin(&info[0])
-	return info[:*size], f.call(append(args, uintptr(*size), uintptr(unsafe.Pointer(&info[0])), 0)...)
+	return unsafe.Pointer(&list[0])
 }
 
-func (i Info) String() string { return strings.TrimRight(string(i), "\x00") }
-
-// Int returns the number that i holds, or the nth of several sizes.
-func (i Info) Int(n int) int {
-	var word [8]byte
-	copy(word[:], i[min(8*n, len(i)):])
-	return int(binary.NativeEndian.Uint64(word[:]))
+// terminated returns a list of properties with its final 0.
+func terminated(properties []int) unsafe.Pointer {
+	if len(properties) == 0 {
+		return nil
+	}
+	return first(slices.Concat(properties, []int{0, 0}))
 }
 
-var (
-	loader = dl.Lazy("no OpenCL library is installed", func() []string { return []string{"libOpenCL.so.1"} })
-	nvidia = dl.Lazy("", func() []string { return []string{"libnvidia-opencl.so.1"} })
-)
-
-// GetPlatformIDs is clGetPlatformIDs.
-func GetPlatformIDs() ([]Platform, error) { return platforms() }
-
-var platforms = sync.OnceValues(func() (all []Platform, err error) {
-	list := func(call func(args ...uintptr) uintptr) {
-		var pinner runtime.Pinner
-		defer pinner.Unpin()
-		found, count := new([64]Platform), new(uint32)
-		pinner.Pin(found)
-		pinner.Pin(count)
-		if Status(call(uintptr(len(found)), uintptr(unsafe.Pointer(found)), uintptr(unsafe.Pointer(count)))) != 0 {
-			return
-		}
-		for _, platform := range found[:min(int(*count), len(found))] {
-			if !slices.Contains(all, platform) {
-				all = append(all, platform)
-			}
-		}
+func flag(on bool) uintptr {
+	if on {
+		return True
 	}
-	lookup := &dl.Func{Library: nvidia, Name: "clGetExtensionFunctionAddress"}
-	if address, _ := lookup.Call(uintptr(unsafe.Pointer(dl.CString("clIcdGetPlatformIDsKHR")))); address != 0 {
-		list(func(args ...uintptr) uintptr { status, _, _ := purego.SyscallN(address, args...); return status })
-	}
-	if err = loader.Load(); err == nil {
-		list(func(args ...uintptr) (status uintptr) {
-			status, err = (&dl.Func{Library: loader, Name: "clGetPlatformIDs"}).Call(args...)
-			return status
-		})
-	}
-	if len(all) == 0 {
-		return nil, cmp.Or(err, errors.New("no OpenCL platform is installed"))
-	}
-	return all, nil
-})
+	return False
+}

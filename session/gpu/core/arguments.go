@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/dl"
 	"github.com/gpush/gpush/driver/kernel"
 )
 
@@ -49,7 +50,9 @@ func (k *Kernel) bind(op string, r *request, args []any) {
 	}
 	k.checkCount(op, len(args))
 	for i := range k.params {
-		if p := &k.params[i]; p.Pointer {
+		if p := &k.params[i]; p.Class >= driver.Untyped {
+			l.Args = append(l.Args, k.foreignArg(op, p, args[i]))
+		} else if p.Pointer {
 			l.Args = append(l.Args, k.memoryArg(op, p, args[i]))
 		} else if !p.isFunc {
 			l.Args = append(l.Args, driver.Arg{Value: k.valueArg(op, p, args[i], len(l.Args))})
@@ -79,7 +82,7 @@ func describe(arg any) string {
 	}
 	if v := reflect.ValueOf(arg); v.Kind() == reflect.Slice {
 		return "a host slice (" + typeName(v.Type()) + "): copy it with gpu.Upload"
-	} else if v.Kind() <= reflect.Float64 {
+	} else if v.Kind() <= reflect.Float64 && v.Kind() != reflect.Uintptr {
 		return fmt.Sprintf("the %s %v", typeName(v.Type()), arg)
 	}
 	return "a " + typeName(reflect.TypeOf(arg))
@@ -103,6 +106,8 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 		k.reject(op, p, arg, ": it is __local, so pass gpu.SharedMem of its type")
 	case a != nil && p.elem != nil && !p.takes(a.elem) && a.ElemName() == typeName(p.elem.host):
 		k.reject(op, p, arg, " as that type was declared before: make the buffer again")
+	case reflect.ValueOf(arg).Kind() == reflect.Uintptr:
+		k.reject(op, p, arg, ": make it a buffer with gpu.Wrap")
 	case a == nil || !p.takes(a.elem):
 		k.reject(op, p, arg, "")
 	case a.device() != k.device:
@@ -118,12 +123,40 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 	return driver.Arg{Memory: a.allocation.memory, Offset: a.start(), Bytes: a.Bytes()}
 }
 
+// foreignArg is for an object of the driver's, or a parameter whose type is not known in full.
+func (k *Kernel) foreignArg(op string, p *param, arg any) driver.Arg {
+	if p.Class == driver.Object {
+		handle, err := k.device.driver.(driver.ObjectTaker).Object(&p.Param, arg)
+		if err != nil {
+			k.reject(op, p, arg, ": "+err.Error())
+		}
+		return driver.Arg{Value: driver.Bytes([]uintptr{handle})}
+	}
+	if _, ok := arg.(Holder); ok && p.Size == 8 {
+		return k.memoryArg(op, p, arg)
+	}
+	v := reflect.ValueOf(arg)
+	if p.Class == driver.Integer {
+		for _, kind := range [...]kernel.Kind{kernel.Int64, kernel.Uint64, kernel.Bool} {
+			if bits, _, ok := convertNumber(v, kind, p.Size); ok {
+				return driver.Arg{Value: driver.Bytes([]uint64{bits})[:p.Size]}
+			}
+		}
+		k.reject(op, p, arg, ", which does not fit")
+	}
+	value, err := dl.Value(arg)
+	if err != nil || len(value) != p.Size || v.Kind() == reflect.Int {
+		k.reject(op, p, arg, ": its type is not recorded, so pass a value of that size, such as an int32, an int64 or a float32")
+	}
+	return driver.Arg{Value: value}
+}
+
 // takes reports whether p can point to elements of type e.
 func (p *param) takes(e *element) bool {
 	switch {
 	case p.elem != nil:
 		return p.elem.is(e)
-	case p.Class == driver.Void:
+	case p.Class == driver.Void || p.Class >= driver.Untyped:
 		return true
 	case p.Class == driver.Opaque:
 		return e.Size == p.Size && !e.IsFloat()

@@ -134,8 +134,7 @@ func Zeros(t reflect.Type, shape []int) *Array {
 }
 
 func (a *Array) zero(op string) {
-	a.device().busy = true
-	must(op, a.device().check(a.allocation.memory.Zero()))
+	must(op, a.device().queue(op, a.Bytes(), nil, a.allocation.memory.Zero))
 }
 
 // Upload is gpu.Upload, of the n elements at data.
@@ -145,14 +144,14 @@ func Upload(t reflect.Type, data unsafe.Pointer, n int) *Array {
 
 func (a *Array) write(op string, data unsafe.Pointer) {
 	refuseRecording(op)
-	must(op, a.device().check(a.allocation.memory.Write(a.start(), unsafe.Slice((*byte)(data), a.Bytes()))))
+	must(op, a.device().transfer(toDevice, a.Bytes(), func() error { return a.allocation.memory.Write(a.start(), unsafe.Slice((*byte)(data), a.Bytes())) }))
 }
 
 // read waits first, so that it never returns what a failed kernel left.
 func (a *Array) read(op string, data unsafe.Pointer) {
 	refuseRecording(op)
 	must(op, a.device().sync())
-	must(op, a.device().check(a.allocation.memory.Read(a.start(), unsafe.Slice((*byte)(data), a.Bytes()))))
+	must(op, a.device().transfer(toHost, a.Bytes(), func() error { return a.allocation.memory.Read(a.start(), unsafe.Slice((*byte)(data), a.Bytes())) }))
 }
 
 // Write copies n elements from the host.
@@ -228,6 +227,11 @@ func (a *Array) Slice(low, high int) *Array {
 		fail("Slice", "slice bounds out of range [%d:%d] with length %d", low, high, a.n)
 	}
 	return a.view(low, high)
+}
+
+// AsBytes returns a view of a's memory as bytes.
+func (a *Array) AsBytes() *Array {
+	return &Array{allocation: a.allocation, elem: plainType(reflect.TypeFor[byte]()), offset: a.start(), n: a.Bytes(), shape: []int{a.Bytes()}}
 }
 
 // Reshape is Buffer.Reshape.

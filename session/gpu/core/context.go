@@ -70,6 +70,8 @@ type Program interface {
 	Variable(name string) reflect.Value
 	// Captured returns the variable that the closure fn knows as v.
 	Captured(fn reflect.Value, v kernel.Capture) reflect.Value
+	// InCell reports whether the calling goroutine is running a cell's own statements.
+	InCell() bool
 }
 
 // Options configure a Context.
@@ -85,6 +87,8 @@ type Context struct {
 	options Options
 	program Program
 	current atomic.Pointer[Device]
+	used    atomic.Bool // some device has been given work, so the first has been opened
+	profile atomic.Pointer[Profile]
 	cell    atomic.Pointer[context.Context]
 	first   func() (*Device, error)
 	notice  sync.Once
@@ -112,6 +116,7 @@ func NewContext(options Options, program Program) *Context {
 	})
 	c.BeginCell(context.Background())
 	active.Store(c)
+	driver.SetSession(c)
 	return c
 }
 
@@ -160,6 +165,7 @@ func (c *Context) Current() (*Device, error) {
 			fmt.Fprintf(os.Stderr, "gpush: using the cpu device, as there is no GPU to use (%s)\n", brief(c.passed))
 		}
 	})
+	c.used.Store(true)
 	c.current.CompareAndSwap(nil, d)
 	return c.current.Load(), nil
 }
@@ -185,6 +191,7 @@ func current(op string) *Device {
 func (c *Context) Use(name string) error {
 	d, err := c.Open(name)
 	if err == nil {
+		c.used.Store(true)
 		c.current.Store(d)
 	}
 	return err
@@ -213,7 +220,7 @@ func (c *Context) opened() []*Device {
 
 // Sync waits for every device that has been given work.
 func (c *Context) Sync() (err error) {
-	if c.current.Load() == nil {
+	if !c.used.Load() {
 		return nil // the first device may still be opening
 	}
 	for _, d := range c.opened() {
@@ -249,5 +256,5 @@ func (c *Context) InUse() string {
 
 // Lost reports whether a device cannot be used again in this process.
 func (c *Context) Lost() bool {
-	return c.current.Load() != nil && slices.ContainsFunc(c.opened(), func(d *Device) bool { return d.lost.Load() })
+	return c.used.Load() && slices.ContainsFunc(c.opened(), func(d *Device) bool { return d.lost.Load() })
 }

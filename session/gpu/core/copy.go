@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/pbnjay/memory"
+
+	"github.com/gpush/gpush/driver"
 )
 
 //go:linkname mallocgc runtime.mallocgc
@@ -21,7 +23,8 @@ func allocateHost(bytes int) unsafe.Pointer {
 	return data
 }
 
-func (a *Array) overlaps(b *Array) bool {
+// Overlaps reports whether a and b share memory.
+func (a *Array) Overlaps(b *Array) bool {
 	return a.allocation == b.allocation && a.start() < b.start()+b.Bytes() && b.start() < a.start()+a.Bytes()
 }
 
@@ -30,8 +33,9 @@ func (a *Array) copyFrom(op string, src *Array) {
 	if g := recording(); g != nil && a.n > 0 {
 		g.addCopy(op, a, src)
 	} else if a.n > 0 {
-		a.device().busy = true
-		must(op, a.device().check(a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())))
+		must(op, a.device().queue(onDevice, a.Bytes(), nil, func() error {
+			return a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())
+		}))
 	}
 }
 
@@ -56,7 +60,7 @@ func (a *Array) apart(op string, src *Array) (safe *Array, release func()) {
 	} else if src.allocation.memory == nil {
 		fail(op, "the source buffer was freed")
 	}
-	if !a.overlaps(src) || a.start() == src.start() && a.Bytes() == src.Bytes() {
+	if !a.Overlaps(src) || a.start() == src.start() && a.Bytes() == src.Bytes() {
 		return src, func() {}
 	}
 	if safe = src.clone(op); recording() != nil {
@@ -72,7 +76,9 @@ func Copy(dst, src *Array) {
 	dst.exists(op)
 	dst.sameLength(op, "its source", src.n)
 	if dst.device() != src.device() {
-		copyThroughHost(op, dst, src)
+		if refuseRecording(op); !copyFromPeer(op, dst, src) {
+			copyThroughHost(op, dst, src)
+		}
 		return
 	}
 	defer dst.lock(op).Unlock()
@@ -83,9 +89,29 @@ func Copy(dst, src *Array) {
 func (a *Array) assign(op string, src *Array) {
 	safe, release := a.apart(op, src)
 	defer release()
-	if !a.overlaps(safe) {
+	if !a.Overlaps(safe) {
 		a.copyFrom(op, safe)
 	}
+}
+
+// copyFromPeer reports false if the devices cannot reach each other.
+func copyFromPeer(op string, dst, src *Array) (done bool) {
+	first, second := dst, src
+	if first.Device() > second.Device() { // so that copies in both directions do not deadlock
+		first, second = second, first
+	}
+	defer first.lock(op).Unlock()
+	defer second.lock(op).Unlock()
+	copier, ok := dst.allocation.memory.(driver.PeerCopier)
+	if !ok || dst.n == 0 || dst.device().info.Backend != src.device().info.Backend {
+		return false
+	}
+	must(op, src.device().sync())
+	must(op, dst.device().transfer(fromPeer, dst.Bytes(), func() (err error) {
+		done, err = copier.CopyPeer(dst.start(), src.allocation.memory, src.start(), dst.Bytes())
+		return err
+	}))
+	return done
 }
 
 func copyThroughHost(op string, dst, src *Array) {

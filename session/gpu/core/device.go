@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/dl"
 )
 
 // A Device is an open device.
@@ -20,7 +21,8 @@ type Device struct {
 	context *Context
 	info    driver.Info
 	lost    atomic.Bool
-	stuck   bool // it did not answer Save
+	exposed atomic.Bool // it may have work from direct calls of its driver
+	stuck   bool        // it did not answer Save
 
 	mu         sync.Mutex // held over every call of the driver
 	driver     driver.Device
@@ -30,6 +32,7 @@ type Device struct {
 	kernels    map[kernelKey]*Kernel
 	version    int64 // of the program, when kernels was filled
 	launch     driver.Launch
+	timings    []timing
 	streams    map[*Stream]bool // that have been given work since they were waited for
 
 	blocks  []*block
@@ -46,10 +49,11 @@ func (d *Device) Info() DeviceInfo { return d.info }
 type allocation struct{ *block }
 
 type block struct {
-	device *Device
-	memory driver.Memory // nil once freed
-	bytes  int
-	owner  weak.Pointer[allocation]
+	device  *Device
+	memory  driver.Memory // nil once freed
+	bytes   int
+	wrapped bool // the user allocated it
+	owner   weak.Pointer[allocation]
 
 	// Save reads these without the device's lock.
 	location driver.Location // if it is kept
@@ -70,12 +74,14 @@ func (d *Device) check(err error) error {
 }
 
 func (d *Device) sync() error {
-	if err := d.unreported; err != nil || !d.busy {
+	if err := d.unreported; err != nil || !d.busy && !d.exposed.Load() {
 		d.unreported = nil
 		return err
 	}
 	err := d.check(d.driver.Sync())
-	d.busy, d.launched = false, d.launched[:0]
+	if d.busy, d.launched = false, d.launched[:0]; d.exposed.Load() {
+		dl.FlushC()
+	}
 	for s := range d.streams {
 		clear(s.hosts)
 		delete(d.streams, s)

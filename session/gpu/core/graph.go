@@ -175,11 +175,12 @@ func (g *Graph) Run() {
 	for k := range g.kernels {
 		d.noteLaunch(k)
 	}
-	if d.busy = true; g.native != nil {
-		must(op, d.check(g.native.Launch()))
-	} else {
-		must(op, d.check(g.replay(nil)))
-	}
+	must(op, d.queue(op, 0, nil, func() error {
+		if g.native != nil {
+			return g.native.Launch()
+		}
+		return g.replay(nil)
+	}))
 	runtime.KeepAlive(g)
 }
 

@@ -118,7 +118,11 @@ func (k *Kernel) start(op string, r *request, grid, block [3]int) {
 		return
 	}
 	d.noteLaunch(k)
-	must(op, d.check(k.function.Launch(l)))
+	if p := d.context.profile.Load(); p != nil {
+		must(op, d.check(k.profileLaunch(p, l)))
+	} else {
+		must(op, d.check(k.function.Launch(l)))
+	}
 }
 
 func (k *Kernel) checkLimits(l *driver.Launch) error {

@@ -1,10 +1,16 @@
 package core
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/session/cell"
 )
 
 // A Module is compiled CUDA C or OpenCL C.
@@ -13,6 +19,11 @@ type Module struct {
 	source  driver.Source
 	module  driver.Module
 	kernels map[string]*Kernel
+	symbols map[string]*Symbol
+
+	// Save reads these without the device's lock.
+	written  atomic.Pointer[map[string][]byte] // what the host has put in each symbol
+	revision atomic.Int64
 }
 
 // Compile compiles source, in the language of the back end called language, for the current device.
@@ -37,7 +48,9 @@ func (d *Device) compile(source driver.Source) (*Module, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return &Module{d, source, module, map[string]*Kernel{}}, nil
+	m := &Module{device: d, source: source, module: module, kernels: map[string]*Kernel{}, symbols: map[string]*Symbol{}}
+	m.written.Store(new(map[string][]byte))
+	return m, nil
 }
 
 // Compile is gpu.CUDA and gpu.OpenCL.
@@ -47,15 +60,53 @@ func Compile(op, language, text string, options []string) *Module {
 	return m
 }
 
+// LoadModule is gpu.LoadModule.
+func LoadModule(path string, options []string) *Module {
+	const op = "gpu.LoadModule"
+	source, language := driver.Source{Name: path, Line: 1, Options: options}, "cuda"
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".cl":
+		language = "opencl"
+		fallthrough
+	case ".cu", ".cuh":
+		file, err := cell.ReadFile(path)
+		must(op, err)
+		source.Text = file.Text
+	case ".ptx", ".cubin":
+		image, err := os.ReadFile(path)
+		must(op, err)
+		if source.Image = image; len(image) == 0 {
+			fail(op, "%s is empty", path)
+		} else if len(options) > 0 {
+			fail(op, "%s is already compiled, so it takes no options", path)
+		}
+	default:
+		fail(op, "%s is not a .cu, .cl, .ptx or .cubin file", path)
+	}
+	m, err := active.Load().Compile(language, source)
+	if _, placed := errors.AsType[*driver.CompileError](err); err != nil && !placed {
+		fail(op, "%s: %w", path, err)
+	}
+	must(op, err)
+	return m
+}
+
+func (m *Module) lock(op string) *sync.Mutex {
+	if m == nil || m.device == nil {
+		fail(op, "the module is nil")
+	}
+	m.device.mu.Lock()
+	return &m.device.mu
+}
+
 // Names lists the module's kernels, but not its templates.
 func (m *Module) Names() []string { return m.module.Names() }
 
-// Kernel returns the kernel called name, or an instance of a template, such as "sum<float>".
+// Kernel returns the kernel called name, or an instance of a template, such as "sum<float>",
+// or one of several overloads, such as "scale(float*, int)".
 func (m *Module) Kernel(name string) *Kernel {
-	d := m.device
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if m.kernels[name] == nil {
+	defer m.lock("Kernel").Unlock()
+	if d := m.device; m.kernels[name] == nil {
 		function, params, err := m.module.Kernel(name)
 		must("Kernel", d.check(err))
 		k := &Kernel{name: name, module: m, device: d, function: function, attributes: function.Attributes()}

@@ -54,6 +54,7 @@ func (a *Array) builtin(op, name string, blocks, sources int, args ...any) {
 		}
 		d.load(op, &r, k, spec, functions)
 	}
+	k.name = op // Sum and Scan share a kernel
 	k.bind(op, &r, args)
 	k.start(op, &r, [3]int{blocks, 1, 1}, [3]int{blockThreads, 1, 1})
 }

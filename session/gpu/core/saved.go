@@ -118,14 +118,31 @@ func (r *Restorer) Close() {
 
 // A SavedModule is a Module, or one of its kernels, in a form that another process can take over.
 type SavedModule struct {
-	Device string
-	Source driver.Source
-	Kernel string
+	Device  string
+	Source  driver.Source
+	Kernel  string
+	Symbols map[string][]byte
 }
 
 // Save describes m.
 func (m *Module) Save() SavedModule {
-	return SavedModule{Device: m.device.info.Name(), Source: m.source}
+	return SavedModule{Device: m.device.info.Name(), Source: m.source, Symbols: *m.written.Load()}
+}
+
+// Revision changes whenever what Save returns does.
+func (m *Module) Revision() int64 {
+	if m == nil {
+		return 0
+	}
+	return m.revision.Load()
+}
+
+// Revision changes whenever what Save returns does.
+func (k *Kernel) Revision() int64 {
+	if k == nil {
+		return 0
+	}
+	return k.module.Revision()
 }
 
 // Save describes k, which is written in C.
@@ -137,15 +154,34 @@ func (k *Kernel) Save() SavedModule {
 
 // Module compiles the module that saved describes, which the cache makes quick.
 func (r *Restorer) Module(saved SavedModule) (*Module, error) {
-	key := fmt.Sprintf("%q %#v", saved.Device, saved.Source)
+	key := fmt.Sprintf("%q %#v %x", saved.Device, saved.Source, saved.Symbols)
 	if r.modules[key] == nil {
 		d, err := r.context.Open(saved.Device)
 		if err != nil {
 			return nil, err
 		}
-		if r.modules[key], err = d.compile(saved.Source); err != nil {
+		m, err := d.compile(saved.Source)
+		if err == nil {
+			err = m.restoreSymbols(saved.Symbols)
+		}
+		if err != nil {
 			return nil, err
 		}
+		r.modules[key] = m
 	}
 	return r.modules[key], nil
+}
+
+func (m *Module) restoreSymbols(written map[string][]byte) error {
+	defer m.lock("").Unlock()
+	for name, bytes := range written {
+		s, err := m.symbol(name)
+		if err == nil {
+			err = s.write(bytes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

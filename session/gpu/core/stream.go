@@ -109,9 +109,9 @@ func (s *Stream) Copy(dst, src any) {
 	case to != nil && from != nil:
 		s.copyBuffer(op, to, from)
 	case to != nil:
-		s.copyHost(op, to, src, to.write, driver.Stream.Write)
+		s.copyHost(op, toDevice, to, src, to.write, driver.Stream.Write)
 	case from != nil:
-		s.copyHost(op, from, dst, from.read, driver.Stream.Read)
+		s.copyHost(op, toHost, from, dst, from.read, driver.Stream.Read)
 	default:
 		fail(op, "neither side is a buffer")
 	}
@@ -139,14 +139,16 @@ func (s *Stream) copyBuffer(op string, dst, src *Array) {
 	if !dst.elem.is(src.elem) {
 		fail(op, "dst is %s, but src is %s", describe(dst), describe(src))
 	}
-	if dst.sameLength(op, "its source", src.n); s.queue == nil || dst.overlaps(src) || dst.n == 0 {
+	if dst.sameLength(op, "its source", src.n); s.queue == nil || dst.Overlaps(src) || dst.n == 0 {
 		dst.assign(op, src)
 		return
 	}
-	must(op, s.device.check(s.use(op).Copy(dst.allocation.memory, dst.start(), src.allocation.memory, src.start(), dst.Bytes())))
+	must(op, s.device.queue(onDevice, dst.Bytes(), s.use(op), func() error {
+		return s.queue.Copy(dst.allocation.memory, dst.start(), src.allocation.memory, src.start(), dst.Bytes())
+	}))
 }
 
-func (s *Stream) copyHost(op string, a *Array, slice any, now func(string, unsafe.Pointer), later func(driver.Stream, driver.Memory, int, []byte) error) {
+func (s *Stream) copyHost(op, name string, a *Array, slice any, now func(string, unsafe.Pointer), later func(driver.Stream, driver.Memory, int, []byte) error) {
 	v := reflect.ValueOf(slice)
 	if elem := plainType(v.Type().Elem()); elem == nil || !elem.is(a.elem) {
 		fail(op, "one side is %s, but the other is a %s", describe(a), typeName(v.Type()))
@@ -159,7 +161,7 @@ func (s *Stream) copyHost(op string, a *Array, slice any, now func(string, unsaf
 	}
 	queue := s.use(op)
 	s.hosts[v.UnsafePointer()] = true
-	must(op, s.device.check(later(queue, a.allocation.memory, a.start(), host)))
+	must(op, s.device.queue(name, len(host), queue, func() error { return later(queue, a.allocation.memory, a.start(), host) }))
 }
 
 // Record returns an event that happens when the work given to s so far is done.

@@ -1,24 +1,24 @@
-package cu
+// Package nvrtc is NVIDIA's run-time compiler as thin Go calls. It needs no GPU.
+package nvrtc
 
 import (
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
 )
 
-// NVRTC is the run-time compiler. It needs no GPU.
-type NVRTC struct {
+// A Compiler is one installation of NVRTC.
+type Compiler struct {
 	library  *dl.Library
 	builtins *dl.Library
 }
 
-// OpenNVRTC returns the compiler at path, which is loaded when it is first used.
-func OpenNVRTC(path string) *NVRTC {
-	return &NVRTC{
+// Open returns the compiler at path, which is loaded when it is first used.
+func Open(path string) *Compiler {
+	return &Compiler{
 		library: dl.Lazy("NVRTC does not load", func() []string { return []string{path} }),
 		// NVRTC looks for this by name, and finds it only on the loader's path or if it is already loaded.
 		builtins: dl.Lazy("", func() []string {
@@ -28,13 +28,11 @@ func OpenNVRTC(path string) *NVRTC {
 	}
 }
 
-// A CompilationError is source that NVRTC rejects.
-type CompilationError struct{ Log string }
-
-func (e *CompilationError) Error() string { return e.Log }
+// Load loads the compiler now.
+func (n *Compiler) Load() error { return n.library.Load() }
 
 //go:uintptrescapes
-func (n *NVRTC) call(name string, args ...uintptr) error {
+func (n *Compiler) call(name string, args ...uintptr) error {
 	result, err := (&dl.Func{Library: n.library, Name: name}).Call(args...)
 	if err != nil || int32(result) == 0 {
 		return err
@@ -48,18 +46,40 @@ func (n *NVRTC) call(name string, args ...uintptr) error {
 
 // Compiled is what NVRTC produced.
 type Compiled struct {
-	CUBIN   []byte
-	PTX     string
-	Log     string
-	Lowered map[string]string // the mangled name of each name expression
+	CUBIN    []byte
+	PTX      string
+	Log      string
+	Rejected bool              // there is only the log
+	Lowered  map[string]string // the mangled name of each name expression
 }
 
-// Compile compiles source. Each of names is an expression such as "&f<float>", which is instantiated.
-func (n *NVRTC) Compile(source, file string, options, names []string) (c Compiled, err error) {
+// A Program is what NVRTC compiles.
+type Program struct {
+	Name, Source string
+	Headers      map[string]string // by the name that #include gives
+	Options      []string
+	Expressions  []string // such as "&f<float>", which is instantiated
+}
+
+func cStrings(list []string) unsafe.Pointer {
+	pointers := make([]*byte, len(list)+1)
+	for i, s := range list {
+		pointers[i] = dl.CString(s)
+	}
+	return unsafe.Pointer(&pointers[0])
+}
+
+// Compile compiles p.
+func (n *Compiler) Compile(p Program) (c Compiled, err error) {
+	var headerNames, headers []string
+	for name, text := range p.Headers {
+		headerNames, headers = append(headerNames, name), append(headers, text)
+	}
 	_ = n.builtins.Load() // if it is needed, NVRTC says so
 	program := new(uintptr)
 	err = n.call("nvrtcCreateProgram", uintptr(unsafe.Pointer(program)),
-		uintptr(unsafe.Pointer(dl.CString(source))), uintptr(unsafe.Pointer(dl.CString(file))), 0, 0, 0)
+		uintptr(unsafe.Pointer(dl.CString(p.Source))), uintptr(unsafe.Pointer(dl.CString(p.Name))),
+		uintptr(len(headers)), uintptr(cStrings(headers)), uintptr(cStrings(headerNames)))
 	if err != nil {
 		return c, err
 	}
@@ -68,27 +88,23 @@ func (n *NVRTC) Compile(source, file string, options, names []string) (c Compile
 			err = failure
 		}
 	}()
-	for _, name := range names {
+	for _, name := range p.Expressions {
 		if err := n.call("nvrtcAddNameExpression", *program, uintptr(unsafe.Pointer(dl.CString(name)))); err != nil {
 			return c, err
 		}
 	}
-	pointers := make([]*byte, len(options)+1)
-	for i, option := range options {
-		pointers[i] = dl.CString(option)
-	}
-	failure := n.call("nvrtcCompileProgram", *program, uintptr(len(options)), uintptr(unsafe.Pointer(&pointers[0])))
-	runtime.KeepAlive(pointers)
+	failure := n.call("nvrtcCompileProgram", *program, uintptr(len(p.Options)), uintptr(cStrings(p.Options)))
 	log, err := n.fetch(*program, "nvrtcGetProgramLog")
 	if c.Log = dl.GoString(&log[0]); err != nil {
 		return c, err
 	} else if failure != nil && c.Log != "" {
-		return c, &CompilationError{c.Log}
+		c.Rejected = true
+		return c, nil
 	} else if failure != nil {
 		return c, failure
 	}
 	c.Lowered = map[string]string{}
-	for _, name := range names {
+	for _, name := range p.Expressions {
 		lowered := new(uintptr)
 		if err := n.call("nvrtcGetLoweredName", *program, uintptr(unsafe.Pointer(dl.CString(name))), uintptr(unsafe.Pointer(lowered))); err != nil {
 			return c, err
@@ -106,7 +122,7 @@ func (n *NVRTC) Compile(source, file string, options, names []string) (c Compile
 }
 
 // fetch returns one of a program's outputs, with an extra NUL.
-func (n *NVRTC) fetch(program uintptr, getter string) ([]byte, error) {
+func (n *Compiler) fetch(program uintptr, getter string) ([]byte, error) {
 	size := new(int)
 	if err := n.call(getter+"Size", program, uintptr(unsafe.Pointer(size))); err != nil {
 		return []byte{0}, err

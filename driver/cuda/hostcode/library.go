@@ -1,0 +1,92 @@
+package hostcode
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// hostHeader matches the headers of C, C++, POSIX and CUDA's host libraries, and those that NVRTC has built in.
+var hostHeader = regexp.MustCompile(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3)/.*|cub/cub\.cuh|` +
+	`(assert|complex|ctype|errno|fcntl|fenv|float|getopt|inttypes|limits|locale|malloc|math|memory|omp|pthread|setjmp|signal|` +
+	`std[a-z]+|strings?|time|unistd|wchar|[Ww]indows|cuda|cuda_(runtime|runtime_api|profiler_api|gl_interop)|cudaProfiler|builtin_types|` +
+	`device_(launch_parameters|functions|atomic_functions)|driver_(types|functions)|host_defines|math_functions|vector_(types|functions)|` +
+	`cublas\w*|cudnn|cufft\w*|curand|cusolver\w*|cusparse\w*|nccl|nvrtc|nvToolsExt\w*)\.h)$`)
+
+// What device code may use of the C library, which nvcc gets from the host's headers.
+var (
+	typedefs = map[string]string{
+		"int8_t": "signed char", "int16_t": "short", "int32_t": "int", "int64_t": "long long", "intptr_t": "long long", "ssize_t": "long",
+		"uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned int", "uint64_t": "unsigned long long",
+		"uintptr_t": "unsigned long long", "ushort": "unsigned short", "uint": "unsigned int", "ulong": "unsigned long",
+	}
+	macros = map[string]string{
+		"CHAR_BIT": "8", "UCHAR_MAX": "255", "SHRT_MAX": "32767", "SHRT_MIN": "(-32768)", "USHRT_MAX": "65535", "RAND_MAX": "0x7fffffff",
+		"INT_MAX": "0x7fffffff", "INT_MIN": "(-0x7fffffff - 1)", "UINT_MAX": "0xffffffffU",
+		"LONG_MAX": "0x7fffffffffffffffL", "LONG_MIN": "(-0x7fffffffffffffffL - 1)", "ULONG_MAX": "0xffffffffffffffffUL",
+		"LLONG_MAX": "0x7fffffffffffffffLL", "LLONG_MIN": "(-0x7fffffffffffffffLL - 1)", "ULLONG_MAX": "0xffffffffffffffffULL",
+		"INT8_MAX": "127", "INT8_MIN": "(-128)", "UINT8_MAX": "255", "INT16_MAX": "32767", "INT16_MIN": "(-32768)", "UINT16_MAX": "65535",
+		"INT32_MAX": "0x7fffffff", "INT32_MIN": "(-0x7fffffff - 1)", "UINT32_MAX": "0xffffffffU", "SIZE_MAX": "0xffffffffffffffffUL",
+		"INT64_MAX": "0x7fffffffffffffffLL", "INT64_MIN": "(-0x7fffffffffffffffLL - 1)", "UINT64_MAX": "0xffffffffffffffffULL",
+		"FLT_MAX": "3.40282346638528859812e+38F", "FLT_MIN": "1.17549435082228750797e-38F", "FLT_EPSILON": "1.1920928955078125e-7F",
+		"DBL_MAX": "1.79769313486231570815e+308", "DBL_MIN": "2.22507385850720138309e-308", "DBL_EPSILON": "2.22044604925031308085e-16",
+		"INFINITY": "__int_as_float(0x7f800000)", "NAN": "__int_as_float(0x7fc00000)", "HUGE_VALF": "__int_as_float(0x7f800000)",
+		"HUGE_VAL": "__longlong_as_double(0x7ff0000000000000LL)",
+		"M_E":      "2.7182818284590452354", "M_LOG2E": "1.4426950408889634074", "M_LOG10E": "0.43429448190325182765",
+		"M_LN2": "0.69314718055994530942", "M_LN10": "2.30258509299404568402", "M_PI": "3.14159265358979323846",
+		"M_PI_2": "1.57079632679489661923", "M_PI_4": "0.78539816339744830962", "M_1_PI": "0.31830988618379067154",
+		"M_2_PI": "0.63661977236758134308", "M_2_SQRTPI": "1.12837916709551257390", "M_SQRT2": "1.41421356237309504880", "M_SQRT1_2": "0.70710678118654752440",
+	}
+
+	// builtIn are the names that C++ has in std as well.
+	builtIn = regexp.MustCompile(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|printf|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
+		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign)f?)$`)
+
+	// The header of the toolkit's own C++ library that has each of these.
+	portable = []struct {
+		names  *regexp.Regexp
+		header string
+	}{
+		{regexp.MustCompile(`^numeric_limits$`), "limits"},
+		{regexp.MustCompile(`^((is|remove|make_(un)?signed|enable_if|conditional|decay)(_\w+)?|(integral|bool)_constant|(true|false)_type)$`), "type_traits"},
+		{regexp.MustCompile(`^(forward|move|swap|pair|make_pair)$`), "utility"},
+		{regexp.MustCompile(`^array$`), "array"},
+		{regexp.MustCompile(`^complex$`), "complex"},
+	}
+
+	cubClass  = regexp.MustCompile(`^(Block|Warp)(Reduce|Scan|Load|Store|Exchange|Histogram|RadixSort|MergeSort|Discontinuity|AdjacentDifference|Shuffle)$`)
+	wordStart = regexp.MustCompile(`\B[A-Z]`)
+)
+
+// prelude declares what the kept code uses and the program does not declare.
+func (p *program) prelude() string {
+	var global, std strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(p.used)) {
+		_, isMacro := p.macros[name]
+		member, inStd := strings.CutPrefix(name, "std::")
+		switch {
+		case len(p.declaring[name]) > 0 || isMacro:
+		case typedefs[name] != "":
+			fmt.Fprintf(&global, "typedef %s %s;\n", typedefs[name], name)
+		case macros[name] != "":
+			fmt.Fprintf(&global, "#define %s %s\n", name, macros[name])
+		case p.used["cub"] && cubClass.MatchString(name): // NVRTC cannot compile cub/cub.cuh
+			fmt.Fprintf(&global, "#include <cub/%s/%s.cuh>\n", strings.ToLower(cubClass.FindStringSubmatch(name)[1]), strings.ToLower(wordStart.ReplaceAllString(name, "_$0")))
+		case inStd && builtIn.MatchString(member):
+			fmt.Fprintf(&std, "using ::%s;\n", member)
+		case inStd:
+			for _, part := range portable {
+				if part.names.MatchString(member) {
+					fmt.Fprintf(&global, "#include <cuda/std/%s>\n", part.header)
+					fmt.Fprintf(&std, "using ::cuda::std::%s;\n", member)
+				}
+			}
+		}
+	}
+	if p.used["std"] {
+		fmt.Fprintf(&global, "namespace std {\n%s}\n", &std)
+	}
+	return global.String()
+}

@@ -1,0 +1,5 @@
+package cuda
+
+const countPrintf = ``
+
+func (d *device) reportLostOutput() error { return nil }

@@ -1,0 +1,161 @@
+package mpi
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/gpush/gpush/session/mpi/job"
+)
+
+// An Op is how Allreduce combines numbers.
+type Op = job.Op
+
+// The operations of Allreduce.
+const (
+	Sum  = job.Sum
+	Prod = job.Prod
+	Min  = job.Min
+	Max  = job.Max
+)
+
+var collective sync.Mutex
+
+// agree starts a call that every rank makes. Where MPI would hang or mix up data, it fails on all of them.
+func agree(op string, w *job.World, details string) (end func()) {
+	collective.Lock()
+	began := false
+	defer func() {
+		if !began {
+			collective.Unlock()
+		}
+	}()
+	if w != nil {
+		// The greatest of a byte and of its complement match only if every rank has the same.
+		const size = 128
+		words := new([2 * size]byte)
+		mine := strings.TrimSpace(op + " " + details)
+		copy(words[:size], mine)
+		for i, b := range words[:size] {
+			words[size+i] = ^b
+		}
+		must(op, w.Allreduce(words[:], reflect.TypeFor[byte](), Max))
+		for i, b := range words[:size] {
+			if words[size+i] != ^b {
+				fail("mpi", "the ranks disagree: %s", disagreement(w, mine, size))
+			}
+		}
+	}
+	began = true
+	return collective.Unlock
+}
+
+// disagreement finds the first rank that differs from rank 0.
+func disagreement(w *job.World, mine string, size int) string {
+	all := make([]byte, Size()*size)
+	copy(all[Rank()*size:][:size], mine)
+	must("mpi", w.Allreduce(all, reflect.TypeFor[byte](), Max))
+	at := func(rank int) []byte { return bytes.TrimRight(all[rank*size:][:size], "\x00") }
+	other := 1
+	for bytes.Equal(at(other), at(0)) {
+		other++
+	}
+	return fmt.Sprintf("rank 0 is at %s, and rank %d at %s", at(0), other, at(other))
+}
+
+// Barrier waits for every rank to call it.
+func Barrier() {
+	const op = "mpi.Barrier"
+	agree(op, world(op), "")()
+}
+
+// Bcast copies root's b to every other rank's.
+func Bcast(b any, root int) {
+	const op = "mpi.Bcast"
+	w, d := world(op), dataOf(op, b)
+	checkRank(op, root)
+	defer agree(op, w, fmt.Sprintf("from %d of %s", root, d.describe(1)))()
+	if w == nil {
+		return
+	}
+	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
+		if Rank() == root {
+			d.read(offset, piece)
+		}
+		if must(op, w.Bcast(piece, root)); Rank() != root {
+			d.write(offset, piece)
+		}
+	})
+}
+
+// Allreduce sets each number in b to that of every rank, combined by how: Sum, Prod, Min or Max.
+func Allreduce(b any, how Op) {
+	const op = "mpi.Allreduce"
+	w, d := world(op), dataOf(op, b)
+	number := d.elem
+	for number.Kind() == reflect.Array {
+		number = number.Elem()
+	}
+	if kind := number.Kind(); kind < reflect.Int || kind > reflect.Float64 || kind == reflect.Uintptr {
+		fail(op, "the elements are %v, not numbers or arrays of them", d.elem)
+	} else if how < Sum || how > Max {
+		fail(op, "%d is not mpi.Sum, mpi.Prod, mpi.Min or mpi.Max", how)
+	}
+	defer agree(op, w, fmt.Sprintf("(%s) of %s", [...]string{"Sum", "Prod", "Min", "Max"}[how], d.describe(1)))()
+	if w == nil {
+		return
+	}
+	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
+		must(op, w.Allreduce(d.read(offset, piece), number, how))
+		d.write(offset, piece)
+	})
+}
+
+// Gather copies each rank's part into root's all, in order. Other ranks may pass nil for all.
+func Gather(all, part any, root int) {
+	const op = "mpi.Gather"
+	w, whole, own, end := divide(op, all, part, root)
+	defer end()
+	if w == nil {
+		whole.copyFrom(own)
+		return
+	}
+	own = own.apartFrom(whole)
+	inPieces(own.bytes, Size(), func(offset int, piece, parts []byte) {
+		must(op, w.Gather(parts, own.read(offset, piece), root))
+		for rank := 0; Rank() == root && rank < Size(); rank++ {
+			whole.write(rank*own.bytes+offset, parts[rank*len(piece):][:len(piece)])
+		}
+	})
+}
+
+// Scatter copies the equal parts of root's all to each rank's part, in order. Other ranks may pass nil for all.
+func Scatter(part, all any, root int) {
+	const op = "mpi.Scatter"
+	w, whole, own, end := divide(op, all, part, root)
+	defer end()
+	if w == nil {
+		own.copyFrom(whole)
+		return
+	}
+	whole = whole.apartFrom(own)
+	inPieces(own.bytes, Size(), func(offset int, piece, parts []byte) {
+		for rank := 0; Rank() == root && rank < Size(); rank++ {
+			whole.read(rank*own.bytes+offset, parts[rank*len(piece):][:len(piece)])
+		}
+		must(op, w.Scatter(piece, parts, root))
+		own.write(offset, piece)
+	})
+}
+
+func divide(op string, all, part any, root int) (w *job.World, whole, own data, end func()) {
+	w, own = world(op), dataOf(op, part)
+	if checkRank(op, root); Rank() == root {
+		if whole = dataOf(op, all); whole.bytes != own.bytes*Size() || whole.describe(Size()) != own.describe(1) {
+			fail(op, "the whole is %s, which is not %d parts that are each %s", whole.describe(1), Size(), own.describe(1))
+		}
+	}
+	return w, whole, own, agree(op, w, fmt.Sprintf("with root %d of %s", root, own.describe(1)))
+}
