@@ -61,6 +61,13 @@ func (p *publisher) send(parent *request, kind string, content object) {
 	}
 }
 
+// flush sends the output that is being held.
+func (p *publisher) flush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.release()
+}
+
 func (p *publisher) release() {
 	if p.held.Len() > 0 {
 		p.send(p.parent, "stream", object{"name": p.stream, "text": p.held.String()})
@@ -83,11 +90,7 @@ func (p *publisher) write(parent *request, stream, text string) {
 		p.release()
 	}
 	if p.parent, p.stream = parent, stream; p.held.Len() == 0 {
-		time.AfterFunc(mergeDelay, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.release()
-		})
+		time.AfterFunc(mergeDelay, p.flush)
 	}
 	if p.held.WriteString(text); p.held.Len() >= mergeBytes {
 		p.release()

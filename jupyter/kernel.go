@@ -1,4 +1,4 @@
-// Package jupyter is the front end for notebooks: the wire protocol, and the kernelspec.
+// Package jupyter is the front end for notebooks: the wire protocol, the kernelspec, and running a notebook's file.
 package jupyter
 
 import (
@@ -65,6 +65,8 @@ type kernel struct {
 	cellTimeout time.Duration
 	signer      *signer
 	iopub       *publisher
+	stdin       *socket
+	history     []*entry
 	queue       chan *request // from the shell channel
 	stop        context.CancelFunc
 	count       int
@@ -72,24 +74,26 @@ type kernel struct {
 
 	mu        sync.Mutex
 	interrupt context.CancelFunc // of the latest cell
+	question  *question          // that is waiting for the user
 }
 
 // Serve is a kernel. It returns when a client shuts it down, or ctx ends.
 func Serve(ctx context.Context, c Connection, s session.Interface, cellTimeout time.Duration) error {
 	k := &kernel{session: s, cellTimeout: cellTimeout, signer: newSigner(c.Key), queue: make(chan *request, 1024), interrupt: func() {}}
 	k.iopub = newPublisher(k.signer)
+	k.stdin = &socket{kind: zmq4.Router, receive: k.decoded(k.inputReply)}
 	ctx, k.stop = context.WithCancel(ctx)
 	defer k.stop()
 	for _, channel := range []struct {
 		port int
-		socket
+		*socket
 	}{
-		{c.Shell, socket{kind: zmq4.Router, receive: k.decoded(func(r *request) { k.queue <- r })}},
+		{c.Shell, &socket{kind: zmq4.Router, receive: k.decoded(func(r *request) { k.queue <- r })}},
 		// Control has its own goroutines, so that it does not wait behind a cell.
-		{c.Control, socket{kind: zmq4.Router, receive: k.decoded(func(r *request) { k.handle(ctx, r, controlHandlers) })}},
-		{c.Stdin, socket{kind: zmq4.Router, receive: func(*peer, [][]byte) {}}},
-		{c.IOPub, socket{kind: zmq4.Pub, receive: k.iopub.subscribe, left: k.iopub.forget}},
-		{c.Heartbeat, socket{kind: zmq4.Rep, receive: func(from *peer, frames [][]byte) { from.enqueue(encodeMessage(frames)) }}},
+		{c.Control, &socket{kind: zmq4.Router, receive: k.decoded(func(r *request) { k.control(ctx, r) })}},
+		{c.Stdin, k.stdin},
+		{c.IOPub, &socket{kind: zmq4.Pub, receive: k.iopub.subscribe, left: k.iopub.forget}},
+		{c.Heartbeat, &socket{kind: zmq4.Rep, receive: func(from *peer, frames [][]byte) { from.enqueue(encodeMessage(frames)) }}},
 	} {
 		var err error
 		if channel.listener, err = c.listen(channel.port); err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 )
 
-const protocolVersion = "5.4"
+const protocolVersion = "5.5"
 
 var delimiter = []byte("<IDS|MSG>")
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/go-zeromq/zmq4"
@@ -33,14 +34,16 @@ type socket struct {
 	kind     zmq4.SocketType
 	receive  func(from *peer, frames [][]byte)
 	left     func(*peer)
+	named    sync.Map // identity to *peer
 }
 
 type peer struct {
-	conn    net.Conn
-	reader  *bufio.Reader
-	greeted int // bytes read during the handshake
-	queue   chan []byte
-	gone    chan struct{}
+	conn     net.Conn
+	reader   *bufio.Reader
+	identity string // which a client gives both its shell and its stdin socket
+	greeted  int    // bytes read during the handshake
+	queue    chan []byte
+	gone     chan struct{}
 }
 
 func (s *socket) serve() {
@@ -57,13 +60,19 @@ func (s *socket) serve() {
 }
 
 func (s *socket) converse(p *peer) {
+	if s.left != nil {
+		defer s.left(p) // last, as it may need a lock that is held by someone waiting for room in p's queue
+	}
 	defer p.conn.Close()
 	defer close(p.gone)
 	if p.handshake(s.kind) != nil {
 		return
 	}
-	if s.left != nil {
-		defer s.left(p)
+	if p.identity != "" {
+		if older, ok := s.named.Swap(p.identity, p); ok { // the client has connected again
+			_ = older.(*peer).conn.Close()
+		}
+		defer s.named.CompareAndDelete(p.identity, p)
 	}
 	go p.write()
 	for {
@@ -88,9 +97,11 @@ func (p *peer) handshake(kind zmq4.SocketType) (err error) {
 	if err := p.conn.SetDeadline(time.Now().Add(maxStall)); err != nil {
 		return err
 	}
-	if _, err := zmq4.Open(greeter{p.conn, p}, null.Security(), kind, nil, true, func(*zmq4.Conn) {}); err != nil {
+	opened, err := zmq4.Open(greeter{p.conn, p}, null.Security(), kind, nil, true, func(*zmq4.Conn) {})
+	if err != nil {
 		return err
 	}
+	p.identity = opened.Peer.Meta["Identity"]
 	return p.conn.SetDeadline(time.Time{})
 }
 
@@ -187,4 +198,11 @@ func (p *peer) write() {
 			return
 		}
 	}
+}
+
+// find returns the peer with this identity, or nil.
+func (s *socket) find(identity string) *peer {
+	found, _ := s.named.Load(identity)
+	p, _ := found.(*peer)
+	return p
 }

@@ -64,10 +64,9 @@ func (e *editor) greet() {
 }
 
 func (e *editor) takeTerminal() error {
-	// These blanks wrap only if the cursor is in mid-line, and so keep output that had no line end.
 	columns, _, _ := sizeOf(e.screen.out)
 	err := e.terminal.EnterRawMode()
-	fmt.Fprint(e.screen.out, strings.Repeat(" ", columns), "\r\x1b[?2004h")
+	fmt.Fprint(e.screen.out, freshLine(columns), "\x1b[?2004h")
 	return err
 }
 

@@ -4,39 +4,50 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // progress draws the outputs that get updated, such as progress bars. The worker prints straight to the
 // terminal, so only the cursor's line is safe to draw on again: it shows whichever bar moved last.
 type progress struct {
 	bars []*bar
-	open *bar // the one that the cursor's line was started for
+	open *bar // on the cursor's line, unless the worker has printed since
 }
 
-type bar struct{ id, text, left string } // left is its text when a line was last ended with it
+type bar struct {
+	id, text string
+	left     string // its text when a line was last ended with it
+	moved    bool
+}
 
 func (p *progress) update(w io.Writer, id, text string) {
-	_, _, redraws := sizeOf(w)
+	columns, _, redraws := sizeOf(w)
 	i := slices.IndexFunc(p.bars, func(b *bar) bool { return b.id == id })
-	if i < 0 {
-		p.endLine(w)
+	if i >= 0 {
+		p.bars[i].moved = true
+	} else {
+		if p.open != nil && p.open.moved { // it has probably finished
+			p.endLine(w)
+		}
 		i, p.bars = len(p.bars), append(p.bars, &bar{id: id})
 	}
-	if p.bars[i].text = text; redraws {
-		if p.open == nil {
-			p.open = p.bars[i]
-		}
-		redraw(w, text)
+	if p.bars[i].text = text; !redraws {
+		return
 	}
+	if p.open == nil {
+		fmt.Fprint(w, freshLine(columns))
+	}
+	// The bar fills its row exactly, so that anything printed next wraps to a new one.
+	l := layout{columns: columns}
+	l.newLine()
+	l.write(text+strings.Repeat(" ", columns), "")
+	fmt.Fprint(w, "\r", l.rows[0].text.String())
+	p.open = p.bars[i]
 }
 
-// redraw turns wrapping off, so that a long bar stays on its line.
-func redraw(w io.Writer, text string) { fmt.Fprint(w, "\r\x1b[K\x1b[?7l", text, " \x1b[?7h") }
-
 func (p *progress) endLine(w io.Writer) {
-	if p.open != nil {
-		redraw(w, p.open.text)
-		fmt.Fprintln(w)
+	if columns, _, _ := sizeOf(w); p.open != nil {
+		fmt.Fprint(w, freshLine(columns))
 		p.open.left, p.open = p.open.text, nil
 	}
 }

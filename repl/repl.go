@@ -60,9 +60,14 @@ func notifyInterrupts() chan os.Signal {
 
 // Script runs the cells of a script, and returns its exit status. It stops at the first error unless keepGoing is set.
 func (c *Console) Script(script cell.Cell, keepGoing bool) (status int) {
+	return c.Cells(script.Split(), keepGoing)
+}
+
+// Cells is like Script, and gives the session each of cells whole.
+func (c *Console) Cells(cells []cell.Cell, keepGoing bool) (status int) {
 	interrupts := notifyInterrupts()
 	defer signal.Stop(interrupts)
-	for _, source := range script.Split() {
+	for _, source := range cells {
 		stopped, err := c.run(source, interrupts)
 		if exit, ok := errors.AsType[*session.Exit](err); ok {
 			return exit.Status

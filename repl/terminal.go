@@ -4,6 +4,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -22,6 +23,9 @@ func sizeOf(w io.Writer) (columns, rows int, ok bool) {
 	}
 	return columns, rows, err == nil
 }
+
+// freshLine moves to the start of an empty line. Its blanks wrap only if the cursor is in mid-line, and so keep output that had no line end.
+func freshLine(columns int) string { return strings.Repeat(" ", columns) + "\r\x1b[K" }
 
 // A style is the parameters of an SGR escape sequence.
 type style string

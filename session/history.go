@@ -46,7 +46,7 @@ func (s *Session) printHistory(call) error {
 
 func (s *Session) saveHistory(c call) error {
 	path := c.args[0]
-	if !strings.EqualFold(filepath.Ext(path), ".ipynb") {
+	if !notebook.Is(path) {
 		return renameio.WriteFile(path, []byte(s.script()), 0o666, renameio.WithTempDir(filepath.Dir(path)))
 	}
 	var book notebook.Notebook

@@ -2,22 +2,12 @@ package session
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"reflect"
-	"text/tabwriter"
+	"strings"
 
+	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/gpu/core"
 )
-
-// table prints tab-separated rows in columns.
-func table(w io.Writer, rows []string) error {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(columns, row)
-	}
-	return columns.Flush()
-}
 
 // bufferIn returns the buffer that a variable holds, or nil.
 func bufferIn(v reflect.Value) *core.Array {
@@ -31,7 +21,7 @@ func bufferIn(v reflect.Value) *core.Array {
 }
 
 func (s *Session) listBuffers(call) error {
-	rows := []string{"NAME\tTYPE\tSHAPE\tDEVICE\tSIZE"}
+	var rows [][]string
 	for _, name := range s.eval.Names() {
 		a := bufferIn(name.Value)
 		if a == nil {
@@ -43,24 +33,34 @@ func (s *Session) listBuffers(call) error {
 		} else if a.IsView() {
 			size += " (view)"
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%v\t%s\t%s", name.Name, a.ElemName(), a.Shape(), a.Device(), size))
+		rows = append(rows, []string{name.Name, a.ElemName(), fmt.Sprint(a.Shape()), a.Device(), size})
 	}
-	if len(rows) == 1 {
-		rows = []string{"no buffers"}
-	}
-	return table(os.Stdout, rows)
+	showTable([]string{"NAME", "TYPE", "SHAPE", "DEVICE", "SIZE"}, rows, "no buffers")
+	return nil
 }
 
 func (s *Session) listNames(call) error {
-	var rows []string
+	var rows [][]string
+	summaries := s.eval.Summaries()
 	for _, name := range s.eval.Names() {
-		row := name.Kind + "\t" + name.Name
-		if name.Type != "" {
-			row += " " + name.Type
+		row := []string{name.Kind, strings.TrimSpace(name.Name+" "+name.Type) + summaries[name.Name]}
+		if a := bufferIn(name.Value); a != nil && a.Freed() {
+			row = append(row, "freed")
+		} else if a != nil {
+			row = append(row, fmt.Sprint(a.Shape(), " on ", a.Device()))
 		}
 		rows = append(rows, row)
 	}
-	return table(os.Stdout, rows)
+	showTable(nil, rows, "no names")
+	return nil
+}
+
+func showTable(header []string, rows [][]string, ifEmpty string) {
+	if rows == nil {
+		fmt.Println(ifEmpty)
+	} else {
+		display.Show(display.Output{Bundle: display.Table(header, rows)})
+	}
 }
 
 func (s *Session) free(c call) error {

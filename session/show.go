@@ -34,7 +34,13 @@ func bundleOf(values []any) Bundle {
 	for i, value := range values {
 		texts[i] = plainText(value)
 	}
-	return Bundle{"text/plain": strings.Join(texts, " ")}
+	bundle := Bundle{"text/plain": strings.Join(texts, " ")}
+	if a := bufferIn(reflect.ValueOf(values[0])); len(values) == 1 && a != nil && fitsInTable(a) {
+		bundle["text/html"] = bufferHTML(a)
+	} else if devices, ok := values[0].([]core.DeviceInfo); len(values) == 1 && ok {
+		bundle["text/html"] = devicesHTML(devices)
+	}
+	return bundle
 }
 
 // plainText is what fmt.Print writes, but for functions and very long slices.

@@ -17,11 +17,11 @@ func python(t *testing.T, modules string) string {
 	return path
 }
 
-// runJupyterTests runs classes of testdata/jupyter.py, which talks to an installed kernel through jupyter_client and nbclient.
+// runJupyterTests runs classes of testdata/jupyter.py, which talks to an installed kernel through Jupyter's own clients.
 func runJupyterTests(t *testing.T, setting string, classes ...string) {
 	data := t.TempDir()
 	script, _ := filepath.Abs("testdata/jupyter.py")
-	tests := command(t, python(t, "jupyter_client, nbclient"), append([]string{script}, classes...)...)
+	tests := command(t, python(t, "jupyter_client, jupyter_kernel_test, nbclient, papermill"), append([]string{script}, classes...)...)
 	for _, cmd := range []*exec.Cmd{command(t, "gpush", "jupyter", "install"), tests} {
 		cmd.Env = append(cmd.Env, "JUPYTER_DATA_DIR="+data, "JUPYTER_RUNTIME_DIR="+data, setting)
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -33,5 +33,10 @@ func runJupyterTests(t *testing.T, setting string, classes ...string) {
 func TestJupyter(t *testing.T) {
 	t.Parallel()
 	examples, _ := filepath.Abs("../../examples")
-	runJupyterTests(t, "EXAMPLES="+examples, "Notebooks", "Protocol")
+	for _, class := range []string{"Conformance", "Notebooks", "Protocol"} {
+		t.Run(class, func(t *testing.T) {
+			t.Parallel()
+			runJupyterTests(t, "EXAMPLES="+examples, class)
+		})
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gpush/gpush/repl"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/notebook"
 	"github.com/gpush/gpush/session/worker"
 )
 
@@ -22,6 +23,7 @@ type settings struct {
 	cellTimeout time.Duration
 	keepGoing   bool
 	code        string
+	output      string
 }
 
 func rootCommand() *cobra.Command {
@@ -32,12 +34,13 @@ func rootCommand() *cobra.Command {
 		Long:  "gpush runs cells of Go, with kernels in Go, CUDA C or OpenCL C.\nWithout a file it starts the shell, or runs what is piped to it.",
 		Args:  cobra.ArbitraryArgs, RunE: s.run, SilenceErrors: true, SilenceUsage: true,
 	}
-	run := &cobra.Command{Use: "run FILE [ARG...]", Short: "Run a script (.gpush) or a Go program (.go)", RunE: s.run}
+	run := &cobra.Command{Use: "run FILE [ARG...]", Short: "Run a script (.gpush), a Go program (.go) or a notebook (.ipynb)", RunE: s.run}
 	root.PersistentFlags().StringVar(&s.device, "device", os.Getenv("GPUSH_DEVICE"), "cuda[:N], opencl[:N] or cpu (default: $GPUSH_DEVICE, or the best GPU)")
 	root.PersistentFlags().DurationVar(&s.cellTimeout, "cell-timeout", 0, "interrupt a cell after this long, such as 30s")
 	for _, c := range []*cobra.Command{root, run} {
 		c.Flags().StringVarP(&s.code, "eval", "e", "", "run `CODE` instead of a file")
 		c.Flags().BoolVar(&s.keepGoing, "keep-going", false, "run the remaining cells after one fails")
+		c.Flags().StringVarP(&s.output, "output", "o", "", "write the notebook with its outputs to `FILE`")
 		c.Flags().SetInterspersed(false) // what follows the file is the script's
 	}
 	root.AddCommand(run, checkCommand(), devicesCommand(s), jupyterCommand(s))
@@ -59,6 +62,10 @@ func (s *settings) startWorker(options worker.Options) (*worker.Worker, error) {
 func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
 	var script cell.Cell
 	switch {
+	case len(args) > 0 && notebook.Is(args[0]) && !cmd.Flags().Changed("eval"):
+		return s.runNotebook(cmd, args)
+	case s.output != "":
+		return errors.New("-o is for running a notebook (.ipynb)")
 	case cmd.Flags().Changed("eval"):
 		script, args = cell.Cell{Name: "-e", Line: 1, Text: s.code}, append([]string{"gpush"}, args...)
 	case len(args) > 0 && args[0] != "-":
@@ -81,10 +88,7 @@ func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
 }
 
 func readScript(path string) (cell.Cell, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".ipynb":
-		return cell.Cell{}, errors.New(path + ": running a notebook file is not supported: use jupyter execute")
-	case ".cu", ".cl":
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".cu" || extension == ".cl" {
 		return cell.Cell{}, errors.New(path + " holds only kernels: #include it in a %%cuda or %%opencl cell, or compile it with gpush check")
 	}
 	return cell.ReadFile(path)

@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -12,74 +10,7 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/creack/pty"
 )
-
-// A terminal is the shell running in a pty.
-type terminal struct {
-	t      *testing.T
-	cmd    *exec.Cmd
-	pty    *os.File
-	chunks chan string
-	unread string
-}
-
-func startShell(t *testing.T, args ...string) *terminal {
-	s := &terminal{t: t, cmd: command(t, "gpush", args...), chunks: make(chan string, 1<<16)}
-	var err error
-	if s.pty, err = pty.StartWithSize(s.cmd, &pty.Winsize{Rows: 40, Cols: 200}); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = s.pty.Close(), s.cmd.Wait() })
-	go func() {
-		defer close(s.chunks)
-		for buffer := make([]byte, 4096); ; {
-			n, err := s.pty.Read(buffer)
-			if s.chunks <- string(buffer[:n]); err != nil {
-				return
-			}
-		}
-	}()
-	s.expect(`\[1\] `)
-	return s
-}
-
-func (s *terminal) send(keys string) {
-	if _, err := io.WriteString(s.pty, keys); err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-// expect reads on to the end of a match, and returns it with its groups.
-func (s *terminal) expect(pattern string) []string {
-	s.t.Helper()
-	for re, deadline := regexp.MustCompile(pattern), time.After(time.Minute); ; {
-		if at := re.FindStringIndex(s.unread); at != nil {
-			match := re.FindStringSubmatch(s.unread)
-			s.unread = s.unread[at[1]:]
-			return match
-		}
-		select {
-		case chunk, open := <-s.chunks:
-			if !open {
-				s.t.Fatalf("the shell ended without %q; it printed %q", pattern, s.unread)
-			}
-			s.unread += chunk
-		case <-deadline:
-			s.t.Fatalf("no %q in %q", pattern, s.unread)
-		}
-	}
-}
-
-// ask types a line, and returns the groups of its answer once the prompt is back.
-func (s *terminal) ask(line, answer string) []string {
-	s.t.Helper()
-	s.send(line + "\r")
-	match := s.expect(answer)
-	s.expect(`\[\d+\] `)
-	return match
-}
 
 func TestShellRunsTheExamples(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, device string) {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gpush/gpush/session/notebook"
 )
 
 // MaxSize is the most text that a script or a cell may hold.
@@ -39,8 +41,11 @@ func Read(name string, r io.Reader) (Cell, error) {
 	return Cell{name, 1, string(text)}, nil
 }
 
-// ReadFile reads the script at path.
+// ReadFile reads the script at path, or joins the code cells of a notebook into one.
 func ReadFile(path string) (Cell, error) {
+	if notebook.Is(path) {
+		return readNotebook(path)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return Cell{}, err
@@ -49,13 +54,27 @@ func ReadFile(path string) (Cell, error) {
 	return Read(path, f)
 }
 
+func readNotebook(path string) (Cell, error) {
+	book, err := notebook.ReadFile(path)
+	if err != nil {
+		return Cell{}, err
+	}
+	var sources []string
+	for _, c := range book.Cells {
+		if c.Runs() {
+			sources = append(sources, c.Source)
+		}
+	}
+	return Cell{path, 1, strings.Join(sources, "\n%%\n")}, nil
+}
+
 // Header returns the name and arguments of a first line such as "%%cuda m -O3", and the offset of the next line.
 func (c Cell) Header() (name, args string, body int) { return header(c.Text) }
 
 func header(text string) (name, args string, body int) {
 	line := firstLine(text)
 	rest, ok := strings.CutPrefix(strings.TrimSpace(line), "%%")
-	if !ok {
+	if _, asks := question(line); !ok || asks {
 		return "", "", 0
 	}
 	name, args = cutWord(rest)
@@ -144,8 +163,13 @@ func cellEnd(text string, source []byte) (end int, open bool) {
 }
 
 // Complete reports whether the shell should run text now, or read another line.
-// A cell that starts with a %% line runs until the next one.
+// A cell that starts with a %% line runs until the next one. A comment waits for the line that it is about.
 func Complete(text string) bool {
 	last := lastPiece(text)
+	c := Cell{Text: text[last.start:last.end]}
+	lines := strings.TrimSuffix(c.Text, "\n")
+	if strings.HasPrefix(lines[strings.LastIndexByte(lines, '\n')+1:], "//") && c.Items() == nil {
+		return false
+	}
 	return !last.open && last.magic == ""
 }

@@ -28,6 +28,7 @@ func TestComplete(t *testing.T) {
 	for text, want := range map[string]bool{
 		"x := 1\n": true, "x :=\n": false, "f(\n": false, "`\n": false, "/*\n": false, "}\n": true, "\"open\n": true, "f(\n%%\n": true,
 		"%%cuda\n{}\n": false, "%%cuda\n{\n%%\n": true, "%%cuda\n%%\nf(\n": false, "!echo (\n": true, "%time f(\n": false,
+		"//gpu:unchecked\n": false, "// a\n\n": true, "x\n// a\n": true, "%%cuda?\n": true, "": true,
 	} {
 		if Complete(text) != want {
 			t.Errorf("Complete(%q) is not %v", text, want)

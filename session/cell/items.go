@@ -83,10 +83,11 @@ func (s *splitter) endsCell(l lexeme) bool {
 		return false
 	}
 	start, ok := s.startsLine(l.offset)
-	if ok {
-		s.end = start
+	if _, asks := question(firstLine(s.text[l.offset:])); !ok || asks {
+		return false
 	}
-	return ok
+	s.end = start
+	return true
 }
 
 // item reads the item that starts at first, and returns the lexeme after it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,6 +34,20 @@ func (e *Evaluator) Describe(spot cell.Spot) (string, error) {
 	return plain(text), nil
 }
 
+// Summaries returns what follows each of the session's functions, constants and types in its declaration.
+func (e *Evaluator) Summaries() map[string]string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	u := e.check(e.scope, func(u *unit) { u.need(slices.Collect(maps.Keys(e.scope.names))) })
+	summaries := map[string]string{}
+	for name, b := range e.scope.names {
+		if obj := u.pkg.Scope().Lookup(name); obj != nil && b.decl != nil {
+			summaries[name] = plain(strings.TrimPrefix(declaration(obj), kindOf(obj)+" "+name))
+		}
+	}
+	return summaries
+}
+
 func (s site) lookup(name string) types.Object {
 	objects := s.objects()
 	if i := slices.IndexFunc(objects, func(obj types.Object) bool { return obj.Name() == name }); i >= 0 {
@@ -56,7 +71,7 @@ func declaration(obj types.Object) string {
 	text := types.ObjectString(obj, qualifier)
 	switch obj := obj.(type) {
 	case *types.Const:
-		text += " = " + obj.Val().String()
+		text = strings.Replace(text, " "+obj.Type().String(), "", strings.Count(text, " untyped ")) + " = " + obj.Val().String()
 	case *types.Func:
 		if recv := obj.Signature().Recv(); recv != nil {
 			signature := strings.TrimPrefix(types.TypeString(obj.Type(), qualifier), "func")

@@ -55,12 +55,13 @@ func (c Cell) Tagged(tag string) bool {
 	return slices.Contains(tags, any(tag))
 }
 
-// Language is the language of the kernel that the notebook names, if any.
-func (n *Notebook) Language() string {
-	kernelspec, _ := n.Metadata["kernelspec"].(Object)
-	language, _ := kernelspec["language"].(string)
-	return language
+// Runs reports whether the cell is code that running the notebook should run.
+func (c Cell) Runs() bool {
+	return c.Type == Code && strings.TrimSpace(c.Source) != "" && !c.Tagged("skip-execution")
 }
+
+// Is reports whether path is named as a notebook is.
+func Is(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb") }
 
 // ReadFile reads the notebook at path.
 func ReadFile(path string) (*Notebook, error) {
@@ -76,7 +77,7 @@ func ReadFile(path string) (*Notebook, error) {
 	return n, nil
 }
 
-// Read reads a notebook.
+// Read reads a notebook, unless it is in another language.
 func Read(r io.Reader) (*Notebook, error) {
 	var file struct {
 		Cells    []Object
@@ -96,6 +97,10 @@ func Read(r io.Reader) (*Notebook, error) {
 		return nil, errors.New("not a notebook: it must be one JSON object with an nbformat field")
 	case file.Major != 4:
 		return nil, fmt.Errorf("version %d of the notebook format is not supported: convert it with jupyter nbconvert --to notebook", file.Major)
+	}
+	kernelspec, _ := file.Metadata["kernelspec"].(Object)
+	if language, _ := kernelspec["language"].(string); language != "" && !strings.EqualFold(language, "go") {
+		return nil, fmt.Errorf("the notebook's language is %s, not Go", language)
 	}
 	n := &Notebook{Metadata: file.Metadata, minor: &file.Minor}
 	for i, fields := range file.Cells {

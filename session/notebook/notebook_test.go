@@ -29,6 +29,7 @@ func TestWhatWasReadIsKept(t *testing.T) {
 func TestBadFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "not a notebook", "[]": "not a notebook", "{}": "not a notebook", sample[:99]: "not a notebook", sample + sample: "not a notebook",
+		`{"nbformat": 4, "metadata": {"kernelspec": {"language": "python"}}}`: "python, not Go",
 		`{"nbformat": 3}`: "version 3", `{"nbformat": 4, "cells": [null]}`: "cell 1 needs",
 		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": [1]}]}`: "cell 1 needs",
 	} {

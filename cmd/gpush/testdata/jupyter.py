@@ -5,24 +5,69 @@ import pathlib
 import re
 import socket
 import struct
+import subprocess
 import unittest
+from unittest import mock
 
+import jupyter_kernel_test
 import nbclient
 import nbformat
+import papermill
+import zmq
 from jupyter_client.manager import start_new_kernel
 from jupyter_client.session import Session
 
 PATIENCE = 60
 
 
+class Conformance(jupyter_kernel_test.KernelTests):
+    kernel_name, language_name, file_extension = "gpush", "go", ".gpush"
+    code_hello_world = 'fmt.Println("hello, world")'
+    code_stderr = 'fmt.Fprintln(os.Stderr, "oh")'
+    completion_samples = [{"text": "gpu.Ara", "matches": {"Arange"}}, {"text": "%ti", "matches": {"%time", "%timeit"}}]
+    complete_code_samples = ["1", "func f() {\n}", "%%cuda\n%%"]
+    incomplete_code_samples = ["func f() {", "s := `a", "%%cuda\nint x;"]
+    code_generate_error = 'panic("oh")'
+    code_execute_result = [{"code": "6*7", "result": "42"}, {"code": "gpu.Arange[int](3)", "mime": "text/html"}]
+    code_display_data = [{"code": 'show.Value(show.HTML("<b>a</b>"))', "mime": "text/html"},
+                         {"code": "show.Value(show.Line([]int{1, 2}))", "mime": "image/png"}]
+    code_history_pattern = "6?7*"
+    supported_history_operations = ("tail", "range", "search")
+    code_inspect_sample = "gpu.Run"
+    test_pager = test_clear_output = None  # gpush sends neither message
+
+    def execute_helper(self, code, **options):
+        """The suite allows a tenth of a second for each message, which a busy machine may need for itself."""
+        get = self.kc.iopub_channel.get_msg
+        with mock.patch.object(self.kc.iopub_channel, "get_msg", lambda timeout: get(timeout=PATIENCE)):
+            return super().execute_helper(code, **options)
+
+
 class Notebooks(unittest.TestCase):
-    def test_examples(self):
+    examples = pathlib.Path(os.environ.get("EXAMPLES", ""))
+
+    def test_scripts(self):
         for name, shown in {"saxpy": "[1 3 5 ... ", "matmul": "[70 70]"}.items():
-            script = pathlib.Path(os.environ["EXAMPLES"], name + ".gpush").read_text()
+            script = (self.examples / (name + ".gpush")).read_text()
             book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in script.split("%%\n")])
             nbclient.NotebookClient(book, kernel_name="gpush", timeout=PATIENCE).execute()
             nbformat.validate(book)
             self.assertIn(shown, book.cells[-1].outputs[0].data["text/plain"])
+
+    def test_each_runner_gives_the_same_outputs(self):
+        def outline(book):
+            nbformat.validate(book)
+            return [(c.execution_count, [(o.output_type, sorted(o.get("data", {})), o.get("data", {}).get("image/png")) for o in c.outputs])
+                    for c in book.cells if c.cell_type == "code"]
+
+        paths = list(self.examples.glob("*.ipynb"))
+        self.assertTrue(paths)
+        for path in paths:
+            want = outline(nbclient.NotebookClient(nbformat.read(path, 4), timeout=PATIENCE).execute())
+            self.assertIn("image/png", str(want))
+            self.assertEqual(outline(papermill.execute_notebook(path, "milled.ipynb", progress_bar=False)), want)
+            subprocess.run(["gpush", "run", path, "-o", "own.ipynb"], check=True, capture_output=True)
+            self.assertEqual(outline(nbformat.read("own.ipynb", nbformat.NO_CONVERT)), want)
 
 
 class KernelTest(unittest.TestCase):
@@ -70,9 +115,69 @@ class Protocol(KernelTest):
         self.assertEqual(self.execute('println("e")')[1], [{"name": "stderr", "text": "e\n"}])
         self.assertEqual(self.execute('fmt.Println("e")', silent=True)[1], [])
 
-    def test_a_flood_arrives_whole(self):
-        _, outputs = self.execute('for i := range 200_000 { fmt.Println("é", i) }')
-        self.assertTrue("".join(o["text"] for o in outputs) == "".join(f"é {i}\n" for i in range(200_000)))
+    def test_a_million_lines_arrive_beside_a_stalled_client(self):
+        stalled = zmq.Context.instance().socket(zmq.SUB)
+        self.addCleanup(stalled.close, 0)
+        stalled.rcvhwm, stalled.rcvbuf = 1, 4096
+        stalled.subscribe(b"")
+        stalled.connect(f"tcp://{self.manager.ip}:{self.manager.iopub_port}")
+        self.assertTrue(stalled.poll(PATIENCE * 1000))
+        _, outputs = self.execute('for i := range 1_000_000 { fmt.Println("é", i) }')
+        self.assertTrue("".join(o["text"] for o in outputs) == "".join(f"é {i}\n" for i in range(1_000_000)))
+        peak = re.search(r"VmHWM:\s*(\d+) kB", pathlib.Path(f"/proc/{self.manager.provisioner.pid}/status").read_text())
+        self.assertLess(int(peak[1]), 300_000)
+
+    def test_input(self):
+        lines = ["7 é", "second", "x" * 100_000, "\x04"]
+        asking = {"allow_stdin": True, "stdin_hook": lambda _: self.client.input(lines.pop(0))}
+        _, outputs = self.execute('var n int; var s string; fmt.Print("n? "); fmt.Scanln(&n, &s); time.Sleep(2e8); fmt.Sprint(n*6, s)', **asking)
+        self.assertEqual((outputs[0]["text"], outputs[1]["data"]["text/plain"], len(lines)), ("n? ", "42é", 3))
+        _, outputs = self.execute("all, _ := io.ReadAll(os.Stdin); len(all)", **asking)
+        self.assertEqual((outputs[0]["data"]["text/plain"], lines), ("100008", []))
+        self.assertEqual(self.execute("fmt.Scan(&n)", allow_stdin=False)[0]["evalue"], "EOF")
+        self.assertEqual(self.execute("!cat", **asking)[0]["status"], "ok")
+        reply, _ = self.execute("fmt.Scan(&n); for {}", allow_stdin=True, stdin_hook=lambda _: self.manager.interrupt_kernel())
+        self.assertEqual((reply["ename"], self.value("n")), ("interrupted", "7"))
+
+    def test_a_progress_bar_is_updated_even_after_its_cell(self):
+        messages = []
+        self.client.execute_interactive("bar := show.Progress(2); go func() { time.Sleep(2e8); bar.Add(2) }()",
+                                        output_hook=messages.append, timeout=PATIENCE)
+        while not any(m["msg_type"] == "update_display_data" for m in messages):
+            messages.append(self.client.get_iopub_msg(timeout=PATIENCE))
+        first, last = (m["content"] for m in messages if "display_data" in m["msg_type"])
+        self.assertEqual(first["transient"], last["transient"])
+        self.assertIn("2 of 2", last["data"]["text/plain"])
+
+    def test_tables_keep_text_as_text(self):
+        self.execute('type tag int; func (tag) String() string { return "<i>&" }')
+        markup = self.execute("gpu.Zeros[tag](2)")[1][0]["data"]["text/html"]
+        self.assertEqual((markup.count("&lt;i&gt;&amp;"), markup.count("<i>")), (2, 0))
+        markup = self.execute("x := gpu.Arange[int](6000).Reshape(2, 30, 100); x")[1][0]["data"]["text/html"]
+        last = re.findall(r">([^<]+)</td>", markup.split("<tr>")[-1])
+        self.assertEqual(last, "[1 29],5900,5901,5902,5903,5904,…,5995,5996,5997,5998,5999".split(","))
+        self.assertIn(">[2 30 100]</td>", self.execute("%buffers")[1][0]["data"]["text/html"])
+        self.assertIn(">cpu</td>", self.execute("gpu.Devices()")[1][0]["data"]["text/html"])
+
+    def test_the_cursor_counts_code_points(self):
+        code = '"😀é" + strings.ToUpperS + "a"'
+        reply = self.client.complete(code, code.index(' + "a"'), reply=True, timeout=PATIENCE)["content"]
+        self.assertEqual((reply["matches"], code[reply["cursor_start"]:reply["cursor_end"]]), (["ToUpperSpecial"], "ToUpperS"))
+        reply = self.client.inspect('"😀😀😀" + strings.Title', 14, reply=True, timeout=PATIENCE)["content"]
+        self.assertIn("Package strings", reply["data"]["text/plain"])
+
+    def test_control_is_served_while_a_cell_runs(self):
+        self.client.execute("select {}")
+        while self.client.get_iopub_msg(timeout=PATIENCE)["msg_type"] != "execute_input":
+            pass
+        self.assertEqual(self.client.shutdown(restart=True, reply=True, timeout=PATIENCE)["content"], {"status": "ok", "restart": True})
+        self.assertEqual(self.manager.provisioner.process.wait(PATIENCE), 0)
+
+    def test_an_unknown_comm_is_closed(self):
+        self.client.session.send(self.client.shell_channel.socket, "comm_open", {"comm_id": "c", "target_name": "t", "data": {}})
+        while (message := self.client.get_iopub_msg(timeout=PATIENCE))["msg_type"] != "comm_close":
+            pass
+        self.assertEqual(message["content"]["comm_id"], "c")
 
     def test_an_error_aborts_waiting_cells(self):
         self.execute("x := 1")
@@ -122,4 +227,5 @@ class Protocol(KernelTest):
         self.assertEqual(self.value("1 + 1"), "2")
 
 
-unittest.main()
+result = unittest.main(exit=False).result
+raise SystemExit(bool(result.skipped) or not result.wasSuccessful())

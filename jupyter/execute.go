@@ -1,0 +1,109 @@
+package jupyter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/cell"
+)
+
+func (k *kernel) execute(ctx context.Context, r *request) (object, error) {
+	content := struct {
+		Code         string
+		Silent       bool
+		StoreHistory bool           `json:"store_history"`
+		StopOnError  bool           `json:"stop_on_error"`
+		AllowStdin   bool           `json:"allow_stdin"`
+		Expressions  map[string]any `json:"user_expressions"`
+	}{StoreHistory: true, StopOnError: true}
+	if err := json.Unmarshal(r.content, &content); err != nil {
+		return nil, err
+	}
+	if r.received.Before(k.abortBefore) {
+		return object{"status": "aborted", "execution_count": k.count}, nil
+	}
+	entry := &entry{code: content.Code}
+	if content.StoreHistory && !content.Silent {
+		k.count, k.history = k.count+1, append(k.history, entry)
+	}
+	count := k.count
+	publish := func(kind string, message object) {
+		if !content.Silent {
+			k.iopub.publish(r, kind, message)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if k.cellTimeout > 0 {
+		defer time.AfterFunc(k.cellTimeout, cancel).Stop()
+	}
+	k.mu.Lock()
+	k.interrupt = cancel
+	k.mu.Unlock()
+
+	publish("execute_input", object{"code": content.Code, "execution_count": count})
+	err := k.session.Run(ctx, numbered(count, content.Code), func(e session.Event) {
+		switch {
+		case e.Input != nil && content.AllowStdin:
+			go k.askForInput(ctx, r, e.Input)
+		case e.Input != nil:
+			e.Input("")
+		case e.Value != nil:
+			entry.result.Store(new(e.Value["text/plain"]))
+			fallthrough
+		case e.Display != nil:
+			publish(richOutput(e, count))
+		case !content.Silent:
+			k.iopub.write(r, e.Stream, e.Text)
+		}
+	})
+	reply := errorOutput(err)
+	if reply == nil {
+		refused := object{}
+		for name := range content.Expressions {
+			refused[name] = object{"status": "error", "ename": "error", "evalue": "user expressions are not supported", "traceback": []string{}}
+		}
+		return object{"execution_count": count, "payload": []object{}, "user_expressions": refused}, nil
+	}
+	publish("error", reply)
+	if content.StopOnError && !content.Silent {
+		k.abortBefore = time.Now()
+	}
+	reply["status"], reply["execution_count"] = "error", count
+	return reply, nil
+}
+
+func numbered(count int, code string) cell.Cell {
+	return cell.Cell{Name: fmt.Sprint("cell ", count), Line: 1, Text: code}
+}
+
+// richOutput is the message for a value or a display.
+func richOutput(e session.Event, count int) (kind string, content object) {
+	if e.Value != nil {
+		return "execute_result", object{"execution_count": count, "data": e.Value, "metadata": object{}}
+	}
+	kind, content = "display_data", object{"data": e.Display.Bundle, "metadata": object{}}
+	if e.Display.ID != "" {
+		if content["transient"] = (object{"display_id": e.Display.ID}); e.Display.Update {
+			kind = "update_display_data"
+		}
+	}
+	return kind, content
+}
+
+// errorOutput is the content of the message for a cell's error, or nil if it ended well.
+func errorOutput(err error) object {
+	if exit, ok := errors.AsType[*session.Exit](err); err == nil || ok && exit.Status == 0 {
+		return nil
+	}
+	failure, ok := errors.AsType[*session.Error](err)
+	if !ok {
+		failure = &session.Error{Kind: "exit", Message: err.Error(), Report: err.Error()}
+	}
+	return object{"ename": failure.Kind, "evalue": failure.Message, "traceback": strings.Split(failure.Report, "\n")}
+}

@@ -1,0 +1,87 @@
+package session
+
+import (
+	"fmt"
+	"html"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/gpush/gpush/session/display"
+	"github.com/gpush/gpush/session/gpu/core"
+)
+
+const gap = -1
+
+// shownIndexes is all of 0 to n-1, or those at each end with a gap between.
+func shownIndexes(n int) (indexes []int) {
+	const edge = 5
+	for i := 0; i < n; i++ {
+		if indexes = append(indexes, i); i == edge-1 && n > 2*edge+2 {
+			indexes, i = append(indexes, gap), n-edge-1
+		}
+	}
+	return indexes
+}
+
+func fitsInTable(a *core.Array) bool {
+	return !a.Freed() && a.Len() > 0 && len(a.Shape()) > 0 && a.Elem().Size() <= 64
+}
+
+// bufferHTML is a table of the values at a's edges. Its columns are the last dimension, and its rows all the others.
+func bufferHTML(a *core.Array) string {
+	shape := a.Shape()
+	outer, width := shape[:len(shape)-1], shape[len(shape)-1]
+	columns, header := shownIndexes(width), []string{""}
+	for _, column := range columns {
+		header = append(header, strings.Replace(strconv.Itoa(column), strconv.Itoa(gap), "…", 1))
+	}
+	var rows [][]string
+	for _, r := range shownIndexes(a.Len() / width) {
+		if r == gap {
+			rows = append(rows, strings.Split(strings.Repeat("⋮", len(header)), ""))
+			continue
+		}
+		row := []string{rowLabel(r, outer)}
+		for from := 0; from < len(columns); {
+			n := 1
+			for from+n < len(columns) && columns[from+n] != gap {
+				n++
+			}
+			if row = append(row, elementTexts(a, r*width+columns[from], n)...); from+n < len(columns) {
+				row = append(row, "…")
+			}
+			from += n + 1
+		}
+		rows = append(rows, row)
+	}
+	return "<code>" + html.EscapeString(a.Header()) + "</code>" + display.Table(header, rows)["text/html"]
+}
+
+func rowLabel(row int, extents []int) string {
+	indexes := make([]string, len(extents))
+	for i := len(extents) - 1; i >= 0; i-- {
+		indexes[i], row = strconv.Itoa(row%extents[i]), row/extents[i]
+	}
+	if len(indexes) == 0 {
+		return ""
+	}
+	return "[" + strings.Join(indexes, " ") + "]"
+}
+
+func elementTexts(a *core.Array, first, n int) (texts []string) {
+	values := reflect.MakeSlice(reflect.SliceOf(a.Elem()), n, n)
+	a.Slice(first, first+n).Read("String", values.UnsafePointer(), n)
+	for _, value := range values.Seq2() {
+		texts = append(texts, fmt.Sprint(value.Interface()))
+	}
+	return texts
+}
+
+func devicesHTML(devices []core.DeviceInfo) string {
+	var rows [][]string
+	for _, d := range devices {
+		rows = append(rows, []string{d.Name(), d.Model, core.Size(d.Memory), strconv.Itoa(d.Units)})
+	}
+	return display.Table([]string{"DEVICE", "MODEL", "MEMORY", "UNITS"}, rows)["text/html"]
+}
