@@ -24,7 +24,7 @@ func main() {
 	if len(os.Args) == 2 && os.Args[1] == workerFlag {
 		err = worker.Serve(backends)
 	} else {
-		err = rootCommand().Execute()
+		err = execute()
 	}
 	if exit, ok := errors.AsType[*session.Exit](err); ok {
 		os.Exit(exit.Status)
@@ -32,4 +32,14 @@ func main() {
 		fmt.Fprintln(os.Stderr, "gpush:", err)
 		os.Exit(1)
 	}
+}
+
+func execute() error {
+	root := rootCommand()
+	root.Version = version()
+	root.AddCommand(demoCommand(), doctorCommand(), versionCommand())
+	if err := addCompletions(root); err != nil {
+		return err
+	}
+	return root.Execute()
 }

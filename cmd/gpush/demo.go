@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpush/gpush/lessons"
+	"github.com/gpush/gpush/repl"
+	"github.com/gpush/gpush/session/notebook"
+	"github.com/gpush/gpush/session/worker"
+)
+
+func demoCommand() *cobra.Command {
+	var output string
+	var solution bool
+	demo := &cobra.Command{
+		Use:   "demo [NAME|FILE]",
+		Short: "List the lessons, or step through a lesson, a script or a notebook",
+		Long:  "Shows each cell with its explanation, and runs it at Enter. You can type cells of your own in between.",
+		Args:  cobra.MaximumNArgs(1), ValidArgsFunction: completeLesson,
+	}
+	demo.Flags().StringVarP(&output, "output", "o", "", "write it as the notebook `FILE.ipynb` instead")
+	demo.Flags().BoolVar(&solution, "solution", false, "print a solution to the lesson's exercise")
+	demo.MarkFlagsMutuallyExclusive("output", "solution")
+	demo.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && (output != "" || solution) {
+			return errors.New("name a lesson: gpush demo lists them")
+		} else if len(args) == 0 {
+			listLessons()
+			return nil
+		}
+		lesson, err := findDemo(args[0])
+		switch {
+		case err != nil:
+			return err
+		case solution && lesson.Solution == "":
+			return fmt.Errorf("%s is not a built-in lesson, so it has no solution", args[0])
+		case solution:
+			_, err = fmt.Print(lesson.Solution)
+			return err
+		case output == "":
+			return present(cmd, lesson.Steps)
+		case !isNotebookName(output):
+			return fmt.Errorf("%s: the name must end in .ipynb", output)
+		}
+		if _, err := os.Lstat(output); err == nil {
+			return fmt.Errorf("%s exists, and may hold your work: remove it, or choose another name", output)
+		}
+		return lessons.ToNotebook(lesson.Steps).WriteFile(output)
+	}
+	return demo
+}
+
+func isNotebookName(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb") }
+
+func listLessons() {
+	for _, l := range lessons.All() {
+		fmt.Printf("%2d  %-11s %s\n", l.Number, l.Name, l.Title)
+	}
+	fmt.Println("\nStart one with: gpush demo NAME\nOr as a notebook: gpush demo NAME -o NAME.ipynb")
+}
+
+// findDemo returns a built-in lesson, or else the steps of a file.
+func findDemo(name string) (lessons.Lesson, error) {
+	lesson, ok := lessons.Find(name)
+	if ok {
+		return lesson, nil
+	} else if isNotebookName(name) {
+		book, err := notebook.ReadFile(name)
+		if err == nil {
+			lesson.Steps = lessons.FromNotebook(book)
+		}
+		return lesson, err
+	}
+	script, err := readScript(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s is neither a lesson nor a file: gpush demo lists the lessons", name)
+	}
+	lesson.Steps = lessons.FromScript(script)
+	return lesson, err
+}
+
+func present(cmd *cobra.Command, steps []repl.Step) error {
+	device, deviceErr := cmd.Flags().GetString("device")
+	timeout, timeoutErr := cmd.Flags().GetDuration("cell-timeout")
+	if err := errors.Join(deviceErr, timeoutErr); err != nil {
+		return err
+	}
+	s := &settings{device: device, cellTimeout: timeout}
+	w, err := s.startWorker(worker.Options{Args: []string{"gpush"}, Stdin: os.Stdin})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if device != "" {
+		if err := w.Ready(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	return s.console(w).Demo(steps)
+}

@@ -1,0 +1,79 @@
+package lessons
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gpush/gpush/repl"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/notebook"
+)
+
+// FromScript returns a step for each cell of a script.
+func FromScript(script cell.Cell) []repl.Step {
+	var steps []repl.Step
+	for _, c := range script.Split() {
+		var text []string
+		lines := strings.Split(c.Text, "\n")
+		skipBlank := func() {
+			for len(lines) > 0 && strings.TrimSpace(lines[0]) == "" {
+				lines, c.Line = lines[1:], c.Line+1
+			}
+		}
+		skipBlank()
+		for _, line := range lines {
+			if line != "//" && !strings.HasPrefix(line, "// ") {
+				if strings.TrimSpace(line) != "" {
+					text = nil // the comment belongs to the code
+				}
+				break
+			}
+			text = append(text, strings.TrimPrefix(line[len("//"):], " "))
+		}
+		lines, c.Line = lines[len(text):], c.Line+len(text)
+		skipBlank()
+		c.Text = strings.TrimRight(strings.Join(lines, "\n"), "\n")
+		steps = append(steps, repl.Step{Text: strings.Join(text, "\n"), Cell: c})
+	}
+	return steps
+}
+
+// FromNotebook returns a step for each cell of Markdown or code.
+func FromNotebook(book *notebook.Notebook) []repl.Step {
+	var steps []repl.Step
+	for i, c := range book.Cells {
+		switch c.Type {
+		case notebook.Markdown:
+			steps = append(steps, repl.Step{Text: c.Source})
+		case notebook.Code:
+			steps = append(steps, repl.Step{Cell: cell.Cell{Name: fmt.Sprint("notebook cell ", i+1), Line: 1, Text: c.Source}})
+		}
+	}
+	return steps
+}
+
+// Fails reports whether a cell says that it is meant to fail.
+func Fails(c cell.Cell) bool { return strings.HasPrefix(c.Text, "// This cell fails") }
+
+// ToNotebook returns steps as a notebook. Running all of it goes on past the cells that are meant to fail.
+func ToNotebook(steps []repl.Step) *notebook.Notebook {
+	tagged, err := notebook.Read(strings.NewReader(
+		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": "", "metadata": {"tags": ["raises-exception"]}}]}`))
+	if err != nil {
+		panic(err)
+	}
+	book := &notebook.Notebook{}
+	for _, step := range steps {
+		if step.Text != "" {
+			book.Cells = append(book.Cells, notebook.Cell{Type: notebook.Markdown, Source: step.Text})
+		}
+		code := notebook.Cell{Type: notebook.Code}
+		if Fails(step.Cell) {
+			code = tagged.Cells[0]
+		}
+		if code.Source = step.Cell.Text; code.Source != "" {
+			book.Cells = append(book.Cells, code)
+		}
+	}
+	return book
+}
