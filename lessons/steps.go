@@ -42,10 +42,10 @@ func FromScript(script cell.Cell) []repl.Step {
 func FromNotebook(book *notebook.Notebook) []repl.Step {
 	var steps []repl.Step
 	for i, c := range book.Cells {
-		switch c.Type {
-		case notebook.Markdown:
+		switch {
+		case c.Type == notebook.Markdown:
 			steps = append(steps, repl.Step{Text: c.Source})
-		case notebook.Code:
+		case c.Runs():
 			steps = append(steps, repl.Step{Cell: cell.Cell{Name: fmt.Sprint("notebook cell ", i+1), Line: 1, Text: c.Source}})
 		}
 	}

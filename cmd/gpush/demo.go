@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +44,7 @@ func demoCommand() *cobra.Command {
 			return err
 		case output == "":
 			return present(cmd, lesson.Steps)
-		case !isNotebookName(output):
+		case !notebook.Is(output):
 			return fmt.Errorf("%s: the name must end in .ipynb", output)
 		}
 		if _, err := os.Lstat(output); err == nil {
@@ -56,8 +54,6 @@ func demoCommand() *cobra.Command {
 	}
 	return demo
 }
-
-func isNotebookName(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb") }
 
 func listLessons() {
 	for _, l := range lessons.All() {
@@ -71,7 +67,7 @@ func findDemo(name string) (lessons.Lesson, error) {
 	lesson, ok := lessons.Find(name)
 	if ok {
 		return lesson, nil
-	} else if isNotebookName(name) {
+	} else if notebook.Is(name) {
 		book, err := notebook.ReadFile(name)
 		if err == nil {
 			lesson.Steps = lessons.FromNotebook(book)

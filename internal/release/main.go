@@ -77,7 +77,7 @@ func build(platform string) (name string, archive []byte, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	binary := filepath.Join(scratch, "gpush")
-	if _, err := goCommand("build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/gpush"); err != nil {
+	if _, err := goCommand("build", "-buildvcs=true", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/gpush"); err != nil {
 		return "", nil, err
 	}
 	info, err := buildinfo.ReadFile(binary)
@@ -120,14 +120,19 @@ func contents(modules string) (map[string]string, error) {
 	}
 	for line := range strings.Lines(modules) {
 		module, folder, _ := strings.Cut(strings.TrimSpace(line), " ")
-		entries, err := os.ReadDir(folder)
+		err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch isLicence := licenceName.MatchString(name); {
+			case err != nil || name == ".":
+				return err
+			case entry.IsDir() && !isLicence:
+				return fs.SkipDir
+			case !entry.IsDir() && isLicence:
+				files[path.Join("licences", module, name)] = filepath.Join(folder, name)
+			}
+			return nil
+		})
 		if err != nil {
 			return nil, err
-		}
-		for _, entry := range entries {
-			if !entry.IsDir() && licenceName.MatchString(entry.Name()) {
-				files[path.Join("licences", module, entry.Name())] = filepath.Join(folder, entry.Name())
-			}
 		}
 	}
 	return files, nil

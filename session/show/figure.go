@@ -45,9 +45,10 @@ func (f *Figure) Legend(names ...string) *Figure {
 	return f
 }
 
-// Save writes a .png, .jpg, .svg or .pdf file. A failed write leaves the old file whole.
+// Save writes a .png, .jpg or .svg file. A failed write leaves the old file whole.
 func (f *Figure) Save(path string) {
-	core.ReplaceFile("Save", path, []string{".png", ".jpg", ".jpeg", ".svg", ".pdf"}, func(w io.Writer) error {
+	// Not .pdf: gonum garbles all but ASCII there.
+	core.ReplaceFile("Save", path, []string{".png", ".jpg", ".jpeg", ".svg"}, func(w io.Writer) error {
 		return f.render(w, strings.ToLower(filepath.Ext(path)))
 	})
 }

@@ -17,11 +17,11 @@ func fail(op, format string, args ...any) {
 	panic(&core.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }
 
-// Value shows v now, as if it were the cell's last value.
+// Value shows a figure or a text now, in the middle of a cell. Any other value is shown as fmt.Print writes it.
 func Value(v any) {
 	core.Sync()
 	bundle := display.Bundle{}
-	if rich, ok := v.(display.Rich); ok {
+	if rich, ok := v.(display.Rich); ok && v != (*Figure)(nil) {
 		bundle = rich.Bundle()
 	} else {
 		bundle["text/plain"] = fmt.Sprint(v)
