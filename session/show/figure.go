@@ -47,7 +47,6 @@ func (f *Figure) Legend(names ...string) *Figure {
 
 // Save writes a .png, .jpg or .svg file. A failed write leaves the old file whole.
 func (f *Figure) Save(path string) {
-	// Not .pdf: gonum garbles all but ASCII there.
 	core.ReplaceFile("Save", path, []string{".png", ".jpg", ".jpeg", ".svg"}, func(w io.Writer) error {
 		return f.render(w, strings.ToLower(filepath.Ext(path)))
 	})

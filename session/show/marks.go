@@ -7,24 +7,23 @@ import (
 	"slices"
 
 	scaler "golang.org/x/image/draw"
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
 var seriesColours = []color.NRGBA{rgb(0x2468b4), rgb(0xe67817), rgb(0x2a9a58), rgb(0xcc3344), rgb(0x8659b8), rgb(0x17a2b0), rgb(0x8a6a45)}
 
-// marks draws a series. gonum's own plotters refuse NaN, and want every value on the host.
+// marks is how a series is drawn.
 type marks struct {
 	*series
 	colour color.NRGBA
 	alone  bool
 }
 
-// Plot implements plot.Plotter.
-func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
-	toX, toY := p.Transforms(&c)
-	place := func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} }
+func (m marks) draw(c draw.Canvas, across, up axis) {
+	place := func(x, y float64) vg.Point {
+		return vg.Point{X: across.place(x, c.Min.X, c.Max.X), Y: up.place(y, c.Min.Y, c.Max.Y)}
+	}
 	switch m.style {
 	case line, dots:
 		var points []vg.Point
@@ -55,15 +54,15 @@ func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-// Thumbnail implements plot.Thumbnailer.
-func (m marks) Thumbnail(c *draw.Canvas) {
+// drawSample draws the series' key in a legend.
+func (m marks) drawSample(c draw.Canvas) {
 	switch middle := c.Center(); m.style {
 	case line:
-		m.drawPoints(*c, []vg.Point{{X: c.Min.X, Y: middle.Y}, {X: c.Max.X, Y: middle.Y}})
+		m.drawPoints(c, []vg.Point{{X: c.Min.X, Y: middle.Y}, {X: c.Max.X, Y: middle.Y}})
 	case bars:
-		m.drawBar(*c, c.Rectangle)
+		m.drawBar(c, c.Rectangle)
 	default:
-		m.drawPoints(*c, []vg.Point{middle})
+		m.drawPoints(c, []vg.Point{middle})
 	}
 }
 
@@ -95,7 +94,7 @@ func (m marks) drawPoints(c draw.Canvas, points []vg.Point) {
 		dot.Color, dot.Radius = see, 1.8*px
 	}
 	for _, point := range points {
-		c.DrawGlyph(dot, point)
+		c.DrawGlyphNoClip(dot, point)
 	}
 }
 
@@ -113,12 +112,6 @@ func (m marks) shade() *image.NRGBA {
 	}
 	return pixels
 }
-
-// A backdrop fills a plot.
-type backdrop struct{ pixels *image.NRGBA }
-
-// Plot implements plot.Plotter.
-func (b backdrop) Plot(c draw.Canvas, _ *plot.Plot) { drawPixels(c, c.Rectangle, b.pixels) }
 
 // drawPixels enlarges an image with sharp edges. The canvas would blur them.
 func drawPixels(c draw.Canvas, area vg.Rectangle, pixels *image.NRGBA) {

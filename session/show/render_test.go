@@ -18,14 +18,14 @@ func TestTicks(t *testing.T) {
 			b = a * (1 - math.Pow10(-rapid.IntRange(1, 17).Draw(t, "digits")))
 		}
 		s := span{min(a, b), max(a, b)}.opened()
-		ticks := ruler{ticks: 8}.Ticks(s.low, s.high)
+		ticks := s.ticks(8, 0)
 		if len(ticks) < 2 || len(ticks) > 10 {
 			t.Fatalf("%v has the ticks %v", s, ticks)
 		}
 		for i, tick := range ticks {
-			read, err := strconv.ParseFloat(tick.Label, 64)
-			if share := s.share(tick.Value); err != nil || math.Abs(s.share(read)-share) > 0.02 || share < -0.02 || share > 1.02 ||
-				len(tick.Label) > 24 || i > 0 && tick.Label == ticks[i-1].Label {
+			read, err := strconv.ParseFloat(tick.label, 64)
+			if share := s.share(tick.value); err != nil || math.Abs(s.share(read)-share) > 0.02 || share < -0.02 || share > 1.02 ||
+				len(tick.label) > 24 || i > 0 && tick.label == ticks[i-1].label {
 				t.Fatalf("%v has the ticks %v", s, ticks)
 			}
 		}

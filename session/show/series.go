@@ -157,7 +157,7 @@ func (f *Figure) Scatter(x, y any) *Figure {
 			return
 		}
 		s.style, s.x, s.y = cloud, rangeOf(x).opened(), rangeOf(y).opened()
-		s.counts = core.Count(s.y.axis(y, cloudRows), s.x.axis(x, cloudColumns))
+		s.counts = core.Count(s.y.bins(y, cloudRows), s.x.bins(x, cloudColumns))
 	})
 	return f.add(op, s)
 }
@@ -171,7 +171,7 @@ func (f *Figure) Hist(values any, bins ...int) *Figure {
 	v := numbers(op, "the data", values)
 	defer v.Release()
 	found := rangeOf(v)
-	s, n := series{style: bars, x: found.opened()}, min(max(10, int(math.Sqrt(float64(v.Len())))), 80)
+	s, n := series{style: bars, x: found.opened()}, min(max(10, int(math.Sqrt(float64(v.Len())))), 80)|1 // odd, so that a constant is in the middle of one
 	if len(bins) == 1 {
 		n = bins[0]
 	} else if v.Kind < reflect.Float32 && v.Len() > 0 && found.magnitude() < 1<<50 {
@@ -184,7 +184,7 @@ func (f *Figure) Hist(values any, bins ...int) *Figure {
 		n = int(math.Ceil(count / width))
 		s.x = span{found.low - 0.5, found.low - 0.5 + float64(n)*width}
 	}
-	s.counts = core.Count(s.x.axis(v, n))
+	s.counts = core.Count(s.x.bins(v, n))
 	s.y = span{0, float64(max(1, slices.Max(s.counts)))}
 	s.about = fmt.Sprintf("a histogram of %s in %s", counted(v.Len(), "value"), counted(n, "bin"))
 	return f.add(op, s)

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gonum.org/v1/plot"
-
 	"github.com/gpush/gpush/session/gpu/core"
 )
 
@@ -53,30 +51,19 @@ func (s span) opened() span {
 	return s
 }
 
-func (s span) axis(of *core.Numbers, bins int) core.Axis {
-	return core.Axis{Of: of, Low: s.low, High: s.high, Bins: bins}
+func (s span) bins(of *core.Numbers, n int) core.Axis {
+	return core.Axis{Of: of, Low: s.low, High: s.high, Bins: n}
 }
 
-// A ruler is the scale and the ticks of an axis. gonum's own overflow on wide ranges, and write 1e9 with eleven zeros.
-type ruler struct {
-	ticks    int     // about how many
-	finest   float64 // the least step between them
-	reversed bool
+// A tick is a round number on an axis.
+type tick struct {
+	value float64
+	label string
 }
 
-// Normalize implements plot.Normalizer.
-func (r ruler) Normalize(low, high, v float64) float64 {
-	share := span{low, high}.share(v)
-	if r.reversed {
-		return 1 - share
-	}
-	return share
-}
-
-// Ticks implements plot.Ticker, with steps of 1, 2 or 5 times a power of ten.
-func (r ruler) Ticks(low, high float64) (ticks []plot.Tick) {
-	s := span{low, high}
-	least := max(s.radius()/float64(r.ticks)*2, r.finest)
+// ticks returns at most about n, a step of 1, 2 or 5 times a power of ten apart, and at least finest.
+func (s span) ticks(n int, finest float64) (ticks []tick) {
+	least := max(s.radius()/float64(max(n, 3))*2, finest)
 	power := int(math.Floor(math.Log10(least)))
 	step := math.Pow10(power)
 	for _, factor := range []float64{2, 2.5, 2} {
@@ -87,13 +74,13 @@ func (r ruler) Ticks(low, high float64) (ticks []plot.Tick) {
 	if step >= math.Pow10(power)*9 {
 		power++
 	}
-	for k := math.Ceil(low / step); k*step <= high; k++ {
+	for k := math.Ceil(s.low / step); k*step <= s.high; k++ {
 		v := k*step + 0 // which makes -0 into 0
 		label := strconv.FormatFloat(v, 'f', max(0, -power), 64)
 		if power >= 6 || power < -5 && s.magnitude() < 1e-3 || s.magnitude() >= 1e16 {
 			label = scientific(v, power)
 		}
-		ticks = append(ticks, plot.Tick{Value: v, Label: label})
+		ticks = append(ticks, tick{v, label})
 	}
 	return ticks
 }
