@@ -43,13 +43,13 @@ func (s *Session) listNames(call) error {
 	var rows [][]string
 	summaries := s.eval.Summaries()
 	for _, name := range s.eval.Names() {
-		row := []string{name.Kind, strings.TrimSpace(name.Name+" "+name.Type) + summaries[name.Name]}
+		place := ""
 		if a := bufferIn(name.Value); a != nil && a.Freed() {
-			row = append(row, "freed")
+			place = "freed"
 		} else if a != nil {
-			row = append(row, fmt.Sprint(a.Shape(), " on ", a.Device()))
+			place = fmt.Sprint(a.Shape(), " on ", a.Device())
 		}
-		rows = append(rows, row)
+		rows = append(rows, []string{name.Kind, strings.TrimSpace(name.Name+" "+name.Type) + summaries[name.Name], place})
 	}
 	showTable(nil, rows, "no names")
 	return nil

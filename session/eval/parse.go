@@ -64,7 +64,7 @@ func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*
 	file, err := parser.ParseFile(e.fset, "", before+c.Text[start:end]+after, parser.ParseComments|parser.SkipObjectResolution)
 	base := file.FileStart + token.Pos(len(before))
 	e.origins.Store(e.fset.File(file.FileStart), origin{c, start, end, base})
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok && !e.lenient {
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok && (!e.lenient || len(file.Decls) == 0) {
 		// After its first error the parser mostly complains of the Go around the item.
 		pos, message := file.FileStart+token.Pos(list[0].Pos.Offset), list[0].Msg
 		switch last := base + token.Pos(end-start); {
