@@ -101,7 +101,7 @@ func completePath(word string, escaped bool) Completion {
 	spell := strings.Clone
 	if escaped {
 		var escapes, plain []string
-		for _, c := range strings.Split(" \\'\"`$&|;<>()*?", "") {
+		for c := range strings.SplitSeq(" \\'\"`$&|;<>()*?", "") {
 			escapes, plain = append(escapes, c, `\`+c), append(plain, `\`+c, c)
 		}
 		dir, spell = strings.NewReplacer(plain...).Replace(dir), strings.NewReplacer(escapes...).Replace

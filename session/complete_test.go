@@ -49,17 +49,17 @@ func TestCompletion(t *testing.T) {
 		"gpu.Map(weights, func(value float32) float32 { return valu":              "valu value",
 		"{ hiddenName := 1 }\nhiddenN":                                            "hiddenN",
 		"broken (]\n!ls (\n%%\n%timeit weights.Fi":                                "Fi Fill",
-		"%%profile\ndoub": "doub double", "// wei": "", "%%cuda\nwei": "", "7 %wei": "wei weights",
+		"%%profile\ndou": "dou double", "// wei": "", "%%cuda\nwei": "", "7 %wei": "wei weights",
 		"%ti": "%ti %time %timeit", "%%p": "%%p %%profile", "%help gpu.Lau": "Lau Launch", "%help %wh": "%wh %who", "?gpu.Lau": "Lau Launch",
 		"%free w": "w weights", "%device c": "c cpu", "%kernel dou": "dou double",
 		"%run m": `m main.gpush my\ data/`, `%restore my\ data/`: " a.npy", `!cat "my d`: "my d my data/", `gpu.Load[int]("my data/.`: ". .hidden",
 	} {
 		c := s.Complete(t.Context(), before)
-		got := before[len(before)-c.Typed:]
+		words := []string{before[len(before)-c.Typed:]}
 		for _, match := range c.Matches {
-			got += " " + match.Text
+			words = append(words, match.Text)
 		}
-		if got != want {
+		if got := strings.Join(words, " "); got != want {
 			t.Errorf("after %q: got %q, want %q", before, got, want)
 		}
 	}
@@ -79,7 +79,7 @@ func TestInspect(t *testing.T) {
 		"weights.Host|":                     "Host() []float32\n    Host waits",
 		"show.Figure|":                      "\n    func (*Figure) Title(",
 		"func k(t gpu.Thread) { t.X| }":     "field X int\n    the global index",
-		"doub|le":                           "func double(t gpu.Thread, x []float32)\n    double doubles.",
+		"do|uble":                           "func double(t gpu.Thread, x []float32)\n    double doubles.",
 		"where[0].Norm|":                    "func (*point) Norm() float32\n    Norm is how far",
 		"|weights":                          "var weights *gpu.Buffer[float32]",
 		"len|":                              "The len built-in",

@@ -80,7 +80,8 @@ func (s *Session) Inspect(_ context.Context, before, after string) string {
 
 // Device implements Interface.
 func (s *Session) Device(context.Context) string {
-	info, err := driver.Info{}, error(nil)
+	var info driver.Info
+	var err error
 	if s.options.Device == "" {
 		info, _ = s.options.Backends.Default()
 	} else if info, err = s.options.Backends.Find(s.options.Device); err != nil {

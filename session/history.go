@@ -2,11 +2,9 @@ package session
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/gpush/gpush/internal/replace"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/notebook"
 )
@@ -47,7 +45,7 @@ func (s *Session) printHistory(call) error {
 func (s *Session) saveHistory(c call) error {
 	path := c.args[0]
 	if !notebook.Is(path) {
-		return renameio.WriteFile(path, []byte(s.script()), 0o666, renameio.WithTempDir(filepath.Dir(path)))
+		return replace.File(path, []byte(s.script()))
 	}
 	var book notebook.Notebook
 	for _, source := range s.history {

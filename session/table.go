@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,8 +61,8 @@ func bufferHTML(a *core.Array) string {
 
 func rowLabel(row int, extents []int) string {
 	indexes := make([]string, len(extents))
-	for i := len(extents) - 1; i >= 0; i-- {
-		indexes[i], row = strconv.Itoa(row%extents[i]), row/extents[i]
+	for i, extent := range slices.Backward(extents) {
+		indexes[i], row = strconv.Itoa(row%extent), row/extent
 	}
 	if len(indexes) == 0 {
 		return ""

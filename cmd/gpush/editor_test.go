@@ -138,11 +138,11 @@ func TestPictures(t *testing.T) {
 		"TERM_PROGRAM=iTerm.app": `\x1b\]1337;File=inline=1:([^\a]*)\a`,
 	} {
 		s := startTerminal(t, command(t, "gpush"), 80, setting)
-		var encoded string
+		var encoded strings.Builder
 		for _, chunk := range regexp.MustCompile(pattern).FindAllStringSubmatch(s.ask("show.Line([]int{1, 3, 2})", `(?s)(.*)(\\|\a)\r\n`)[0], -1) {
-			encoded += chunk[1]
+			encoded.WriteString(chunk[1])
 		}
-		data, _ := base64.StdEncoding.DecodeString(encoded)
+		data, _ := base64.StdEncoding.DecodeString(encoded.String())
 		if _, err := png.Decode(bytes.NewReader(data)); err != nil {
 			t.Errorf("%s: %v", setting, err)
 		}

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
+	"github.com/gpush/gpush/internal/replace"
 	"github.com/gpush/gpush/jupyter"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/notebook"
@@ -27,10 +25,8 @@ func (s *settings) runNotebook(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if s.output != "" { // to find out after a long run would lose its results
-		if info, err := os.Stat(s.output); err == nil && !info.Mode().IsRegular() {
-			return fmt.Errorf("cannot write %s: it is not a regular file", s.output)
-		} else if err := unix.Access(filepath.Dir(s.output), unix.W_OK); err != nil {
-			return fmt.Errorf("cannot write %s: %w", s.output, err)
+		if _, err := replace.Target(s.output); err != nil {
+			return err
 		}
 	}
 	// A cell may be tagged as one that fails, so a lost worker is always replaced.

@@ -13,9 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gpush/gpush/internal/replace"
 )
 
 // MaxSize is the largest file that Read accepts.
@@ -192,5 +193,5 @@ func (n *Notebook) WriteFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
+	return replace.File(path, data)
 }

@@ -64,7 +64,7 @@ func (in *input) watch(ctx context.Context) {
 		if seen++; in.waiting || !stdinIsBeingRead() || !stdinIsEmpty() {
 			seen = 0
 		} else if seen == looks {
-			in.asked, in.waiting = in.asked+1, true
+			seen, in.asked, in.waiting = 0, in.asked+1, true
 			in.ask(in.asked)
 		}
 		in.mu.Unlock()
