@@ -84,7 +84,7 @@ func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer w.Close()
-	return &session.Exit{Status: s.console(w).Script(script, s.keepGoing)}
+	return &session.Exit{Status: runScript(s.console(w), script, s.keepGoing)}
 }
 
 func readScript(path string) (cell.Cell, error) {
