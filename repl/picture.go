@@ -5,13 +5,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"image"
-	"image/color"
 	"image/png"
 	"io"
 	"os"
 	"strings"
 
-	"golang.org/x/image/draw"
 	"golang.org/x/sys/unix"
 )
 
@@ -72,22 +70,50 @@ func halfBlocks(source image.Image, columns, rows int, trueColor bool) string {
 	size := source.Bounds().Size()
 	scale := min(float64(columns)/float64(size.X), float64(2*rows)/float64(size.Y), 1)
 	width, lines := max(1, int(float64(size.X)*scale+0.5)), max(1, int(float64(size.Y)*scale+1)/2)
-	small := image.NewRGBA(image.Rect(0, 0, width, 2*lines))
-	draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
-	draw.BiLinear.Scale(small, small.Rect, source, source.Bounds(), draw.Over, nil)
+	pixel := func(x, y int) string {
+		area := image.Rect(x*size.X/width, y*size.Y/(2*lines), (x+1)*size.X/width, (y+1)*size.Y/(2*lines))
+		area.Max.Y = max(area.Max.Y, area.Min.Y+1)
+		r, g, b := shrink(source, area)
+		return colorCode(r, g, b, trueColor)
+	}
 	var b strings.Builder
 	for y := range lines {
 		for x := range width {
-			fmt.Fprintf(&b, "\x1b[38;%s;48;%sm▀", colorCode(small.RGBAAt(x, 2*y), trueColor), colorCode(small.RGBAAt(x, 2*y+1), trueColor))
+			fmt.Fprintf(&b, "\x1b[38;%s;48;%sm▀", pixel(x, 2*y), pixel(x, 2*y+1))
 		}
 		b.WriteString("\x1b[0m\n")
 	}
 	return b.String()
 }
 
-// colorCode gives c itself, or the nearest of xterm's 6x6x6 colours and 24 greys.
-func colorCode(c color.RGBA, trueColor bool) string {
-	r, g, b := int(c.R), int(c.G), int(c.B)
+// shrink returns the mean colour of an area on white. In one that is mostly blank, the darkest point
+// counts for most, or a plot's lines would fade away.
+func shrink(source image.Image, area image.Rectangle) (r, g, b int) {
+	var sum [3]int
+	darkest, blank, n := [3]int{255, 255, 255}, 0, area.Dx()*area.Dy()
+	for i := range n {
+		r, g, b, a := source.At(area.Min.X+i%area.Dx(), area.Min.Y+i/area.Dx()).RGBA()
+		var c [3]int
+		for j, v := range [...]uint32{r, g, b} {
+			c[j] = int(v+0xffff-a) >> 8
+			sum[j] += c[j]
+		}
+		if light := c[0] + c[1] + c[2]; light == 3*255 {
+			blank++
+		} else if light < darkest[0]+darkest[1]+darkest[2] {
+			darkest = c
+		}
+	}
+	for j := range sum {
+		if sum[j] /= n; 2*blank >= n {
+			sum[j] = (sum[j] + 3*darkest[j]) / 4
+		}
+	}
+	return sum[0], sum[1], sum[2]
+}
+
+// colorCode gives a colour itself, or the nearest of xterm's 6x6x6 colours and 24 greys.
+func colorCode(r, g, b int, trueColor bool) string {
 	if trueColor {
 		return fmt.Sprintf("2;%d;%d;%d", r, g, b)
 	}
