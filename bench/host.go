@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"time"
@@ -12,16 +11,20 @@ import (
 	"github.com/traefik/yaegi/interp"
 )
 
-func hostSuite(dir string) {
-	var ours, theirs samples
-	loops := filepath.Join(dir, "loops.go.txt")
+func hostSuite() {
+	ours, theirs := &samples{}, &samples{who: "Bare yaegi"}
+	const loops = "loops.go.txt"
 	for range 5 {
 		ours.collect(*gpush, loops)
 		theirs.parse(onBareYaegi(loops))
 	}
-	compare("bare yaegi", &ours, &theirs)
+	var rows []row
+	for _, name := range ours.names {
+		rows = append(rows, row{name, name, 0, []*samples{theirs}})
+	}
+	compare(ours, nil, rows)
 	fmt.Println()
-	longSession(dir)
+	longSession()
 }
 
 func onBareYaegi(path string) string {
@@ -36,10 +39,10 @@ func onBareYaegi(path string) string {
 }
 
 // longSession runs 10,000 one-line cells that define, redefine and call, and keeps the journal that the shell does.
-func longSession(dir string) {
+func longSession() {
 	const cells, sample = 10_000, 40
 	var script strings.Builder
-	script.Write(must(os.ReadFile(filepath.Join(dir, "session.gpush"))))
+	script.Write(must(os.ReadFile("session.gpush")))
 	for i := range cells + sample {
 		if i == 10 || i == cells {
 			script.WriteString("%%\nbegan = time.Now()\n")
@@ -50,7 +53,7 @@ func longSession(dir string) {
 			fmt.Fprintf(&script, "%%%%\nreport(%d)\n", sample)
 		}
 	}
-	path := filepath.Join(dir, "long.gpush")
+	const path = "long.gpush"
 	check(os.WriteFile(path, []byte(script.String()), 0o600))
 	var s samples
 	s.collect(*gpush, "--keep-going", path)

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
 // recoverySuite times the replacement of a worker that holds 10 GiB in 2,000 buffers, with at most 1,024 open files.
-func recoverySuite(dir string) {
+func recoverySuite() {
 	const rounds, timeout = 5, 5
-	script := bytes.NewBuffer(must(os.ReadFile(filepath.Join(dir, "recovery.gpush"))))
+	script := bytes.NewBuffer(must(os.ReadFile("recovery.gpush")))
 	for _, fault := range []struct {
 		name, kernel string
 		wait         int

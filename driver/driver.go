@@ -72,6 +72,12 @@ type Memory interface {
 	Handle(offset int) (uintptr, error)
 }
 
+// A HostAllocator is a Device whose kernels can write to the host's memory, which saves a small result a copy.
+type HostAllocator interface {
+	// AllocOnHost returns memory that is never freed, and is read only after a Sync.
+	AllocOnHost(bytes int) (Memory, error)
+}
+
 // A PeerCopier is a Memory that may be able to copy from another device's without the host.
 type PeerCopier interface {
 	// CopyPeer waits for the copy. It reports false, having done nothing, if the devices cannot reach each other.
@@ -113,6 +119,7 @@ type Traffic struct{ Reads, Writes int64 }
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.
 type Arg struct {
 	Value  []byte
+	Object bool // the value is the handle of one
 	Memory Memory
 	Offset int // in bytes, into Memory or into the dynamic shared memory
 	Bytes  int

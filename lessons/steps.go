@@ -57,22 +57,15 @@ func Fails(c cell.Cell) bool { return strings.HasPrefix(c.Text, "// This cell fa
 
 // ToNotebook returns steps as a notebook. Running all of it goes on past the cells that are meant to fail.
 func ToNotebook(steps []repl.Step) *notebook.Notebook {
-	tagged, err := notebook.Read(strings.NewReader(
-		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": "", "metadata": {"tags": ["raises-exception"]}}]}`))
-	if err != nil {
-		panic(err)
-	}
 	book := &notebook.Notebook{}
 	for _, step := range steps {
 		if step.Text != "" {
 			book.Cells = append(book.Cells, notebook.Cell{Type: notebook.Markdown, Source: step.Text})
 		}
-		code := notebook.Cell{Type: notebook.Code}
 		if Fails(step.Cell) {
-			code = tagged.Cells[0]
-		}
-		if code.Source = step.Cell.Text; code.Source != "" {
-			book.Cells = append(book.Cells, code)
+			book.Cells = append(book.Cells, notebook.NewCode(step.Cell.Text, "raises-exception"))
+		} else if step.Cell.Text != "" {
+			book.Cells = append(book.Cells, notebook.NewCode(step.Cell.Text))
 		}
 	}
 	return book

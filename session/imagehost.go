@@ -2,9 +2,7 @@ package session
 
 import (
 	"encoding/json"
-	"errors"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/gpush/gpush/session/eval"
@@ -35,18 +33,10 @@ type special struct {
 }
 
 func (*imageHost) IsSpecial(t reflect.Type) bool {
-	return t == arrayType || t == kernelType || t == moduleType || t == timeType || t.Kind() == reflect.Func || isHandle(t)
-}
-
-// isHandle reports whether t is a handle of package cu or cl, which means nothing to another process.
-func isHandle(t reflect.Type) bool {
-	return t.Kind() == reflect.Uintptr && strings.HasPrefix(t.PkgPath(), "github.com/gpush/gpush/driver/")
+	return t == arrayType || t == kernelType || t == moduleType || t == timeType || t.Kind() == reflect.Func
 }
 
 func (h *imageHost) Export(v reflect.Value) (data []byte, err error) {
-	if isHandle(v.Type()) {
-		return nil, errors.New("a driver's handle does not outlive the worker")
-	}
 	var s special
 	switch value := v.Interface().(type) {
 	case *core.Array:

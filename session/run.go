@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
@@ -22,7 +21,7 @@ func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
 
 func unknownCellMagic(c cell.Cell) error {
 	name, _, _ := c.Header()
-	return eval.ErrorAt(c, 0, fmt.Errorf("unknown cell magic %%%%%s: there are %%%%cuda, %%%%opencl and %%%%profile", name))
+	return eval.ErrorAt(c, 0, unknownMagic("%%"+name))
 }
 
 func (s *Session) runGo(ctx context.Context, c cell.Cell) error {

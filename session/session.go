@@ -54,7 +54,12 @@ func New(options Options) *Session {
 		return ok
 	}})
 	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed}, s.eval)
-	display.Route(func(output display.Output) { s.send(Event{Display: &output}) })
+	display.Route(func(output display.Output) {
+		if output.Bundle == nil {
+			output.Bundle, output.Value = bundleOf([]any{output.Value}), nil
+		}
+		s.send(Event{Display: &output})
+	})
 	if options.Device != "" {
 		s.warmUp()
 	}
@@ -130,9 +135,6 @@ func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
 		return fmt.Errorf("%s is larger than the limit of %d MiB", c.Name, cell.MaxSize>>20)
 	}
 	for _, c := range c.Split() {
-		if name, _, _ := c.Header(); name != "" && cellMagics[name].summary == "" {
-			return eval.ErrorAt(c, 0, unknownMagic("%%"+name))
-		}
 		if strings.Contains(c.Text, "gpu.") {
 			s.warmUp()
 		}

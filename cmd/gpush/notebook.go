@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -8,6 +9,7 @@ import (
 	"github.com/gpush/gpush/internal/replace"
 	"github.com/gpush/gpush/jupyter"
 	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/mpi/job"
 	"github.com/gpush/gpush/session/notebook"
 	"github.com/gpush/gpush/session/worker"
 )
@@ -37,11 +39,12 @@ func (s *settings) runNotebook(cmd *cobra.Command, args []string) error {
 	defer w.Close()
 	recorder, console := jupyter.NewRecorder(w, book), s.console(w)
 	console.Session = recorder
-	status := console.Cells(recorder.Cells, s.keepGoing)
-	if s.output != "" {
+	status := console.Cells(recorder.Cells, s.keepsGoing())
+	if rank, _ := job.Place(); s.output != "" && rank == 0 {
 		if err := recorder.WriteFile(s.output); err != nil {
-			return err
+			fmt.Fprintln(os.Stderr, "gpush:", err)
+			status = 1
 		}
 	}
-	return &session.Exit{Status: status}
+	return &session.Exit{Status: endRank(w, status, recorder.Cells...)}
 }

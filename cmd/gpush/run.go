@@ -13,6 +13,7 @@ import (
 	"github.com/gpush/gpush/repl"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/mpi/job"
 	"github.com/gpush/gpush/session/notebook"
 	"github.com/gpush/gpush/session/worker"
 )
@@ -48,7 +49,7 @@ func rootCommand() *cobra.Command {
 }
 
 func (s *settings) startWorker(options worker.Options) (*worker.Worker, error) {
-	if err := backends.Validate(s.device); err != nil {
+	if err := errors.Join(backends.Validate(s.device), job.MoveSocket()); err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()
@@ -79,17 +80,17 @@ func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	w, err := s.startWorker(worker.Options{Args: args, Stdin: os.Stdin, Script: true, OneShot: !s.keepGoing})
+	w, err := s.startWorker(worker.Options{Args: args, Stdin: os.Stdin, Script: true, OneShot: !s.keepsGoing()})
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	return &session.Exit{Status: runScript(s.console(w), script, s.keepGoing)}
+	return &session.Exit{Status: endRank(w, s.console(w).Script(script, s.keepsGoing()), script)}
 }
 
 func readScript(path string) (cell.Cell, error) {
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".cu" || extension == ".cl" {
-		return cell.Cell{}, errors.New(path + " holds only kernels: #include it in a %%cuda or %%opencl cell, or compile it with gpush check")
+		return cell.Cell{}, errors.New(path + " is not a script: load its kernels with gpu.LoadModule, or list them with gpush check")
 	}
 	return cell.ReadFile(path)
 }

@@ -123,15 +123,35 @@ func integerOp[T integer](op kernel.Op) operation {
 	case kernel.Rem:
 		return each(func(x, y uint64) uint64 { return uint64(T(x) % T(y|truth(y == 0))) })
 	case kernel.And, kernel.Both:
-		return each(func(x, y uint64) uint64 { return x & y })
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = x[l] & y[l]
+			}
+		}
 	case kernel.Or, kernel.Either:
-		return each(func(x, y uint64) uint64 { return x | y })
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = x[l] | y[l]
+			}
+		}
 	case kernel.Xor:
-		return each(func(x, y uint64) uint64 { return x ^ y })
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = x[l] ^ y[l]
+			}
+		}
 	case kernel.Shl:
-		return each(func(x, y uint64) uint64 { return uint64(T(x) << y) })
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = uint64(T(x[l]) << y[l])
+			}
+		}
 	case kernel.Shr:
-		return each(func(x, y uint64) uint64 { return uint64(T(x) >> y) })
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				out[l] = uint64(T(x[l]) >> y[l])
+			}
+		}
 	}
 	return numberOp[T](op)
 }

@@ -50,7 +50,7 @@ func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos t
 	return operand{place.out, func(active lanes) {
 		b.checkSkipped(active)
 		addresses := place.get(active)
-		if space&kernel.Shared != 0 {
+		if space&kernel.Shared != 0 && (!b.kernel.Trusted || b.run.traffic != nil) {
 			b.races.touch(active, addresses, t.Size, pos, kind)
 		}
 		if w := b.run.traffic; w != nil {

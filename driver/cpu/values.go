@@ -36,7 +36,7 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 		place, load := b.accessed(e, depth, reads), loader(e.Type)
 		return operand{out, func(active lanes) { load(active, place.get(active), out) }}
 	case kernel.Convert:
-		if e.Type.Size == 8 && e.Type.IsInteger() && e.Args[0].Type.IsInteger() {
+		if from := e.Args[0].Type; e.Type.IsInteger() && from.IsInteger() && (e.Type.Size == 8 || e.Type.Size > from.Size && !from.IsSigned()) {
 			return b.valueInto(e.Args[0], depth, out) // it is held that way already
 		}
 	case kernel.Address:
@@ -75,7 +75,11 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 		}}
 	case kernel.Convert, kernel.Bitcast, kernel.Neg, kernel.Not:
 		f := unaryOp(e)
-		op = each(func(x, _ uint64) uint64 { return f(x) })
+		op = func(active lanes, x, _, out vector) {
+			for _, l := range active {
+				out[l] = f(x[l])
+			}
+		}
 	default:
 		op = binaryOp(e.Op, e.Args[0].Type)
 	}

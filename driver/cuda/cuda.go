@@ -2,6 +2,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -83,9 +84,12 @@ type device struct {
 	*pool.Pool
 	id        cu.Device
 	context   cu.Context
+	launches  *cu.Queue
 	nearby    driver.CPUs
 	arch      string
 	lanes     []*lane // for staged copies
+	copies    int     // how many have been staged
+	bounce    []byte  // pinned, for small copies
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
@@ -108,11 +112,13 @@ func (Backend) Open(index int) (driver.Device, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
+	d.launches = d.context.NewQueue()
 	return d, d.do(func() error {
-		flag, err := cu.MemAllocHost(8)
+		flag, err := cu.MemAllocHost(bounceSize + 8)
 		if err != nil {
 			return err
 		}
+		d.bounce, flag = flag[:bounceSize], flag[bounceSize:]
 		d.notified = (*atomic.Uint32)(unsafe.Pointer(&flag[0]))
 		d.notified.Store(0)
 		d.generated = driver.Generated{Device: d, Dialect: kernel.CUDA, Build: d.build, Notify: uint64(cu.HostPtr(flag))}
@@ -145,8 +151,14 @@ func (d *device) classify(err error) error {
 
 func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.generated.Load(k) }
 
+// wait calls what waits for the device, and returns the error of a launch that was queued.
+func (d *device) wait(wait func() error) error {
+	d.launches.Waited()
+	return d.do(func() error { return cmp.Or(wait(), d.launches.Err()) })
+}
+
 func (d *device) Sync() error {
-	err := d.do(cu.CtxSynchronize)
+	err := d.wait(cu.CtxSynchronize)
 	if len(d.printers) > 0 {
 		dl.FlushC()
 		if err == nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unsafe"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
@@ -16,6 +15,7 @@ type loaded struct {
 	handle   cu.Module
 	ptx      string
 	prints   bool // it may call printf
+	printed  int  // slots of the driver's, as last read
 	captured bool // a graph launches one of its kernels
 }
 
@@ -36,7 +36,7 @@ type function struct {
 	attributes driver.Attributes
 	sharedOpen int // the dynamic shared memory that it has been allowed
 
-	launcher cu.Launcher
+	args     [][]byte
 	pointers []cu.DevicePtr
 }
 
@@ -73,13 +73,13 @@ func (f *function) Attributes() driver.Attributes { return f.attributes }
 
 func (f *function) Launch(l *driver.Launch) error {
 	if len(f.pointers) != len(l.Args) {
-		f.pointers, f.launcher.Params = make([]cu.DevicePtr, len(l.Args)), make([]unsafe.Pointer, len(l.Args))
+		f.pointers, f.args = make([]cu.DevicePtr, len(l.Args)), make([][]byte, len(l.Args))
 	}
 	for i := range l.Args {
 		if arg := &l.Args[i]; arg.Memory != nil {
-			f.pointers[i], f.launcher.Params[i] = arg.Memory.(*memory).at(arg.Offset), unsafe.Pointer(&f.pointers[i])
+			f.pointers[i], f.args[i] = arg.Memory.(*memory).at(arg.Offset), driver.Bytes(f.pointers[i:i+1])
 		} else {
-			f.launcher.Params[i] = unsafe.Pointer(unsafe.SliceData(arg.Value))
+			f.args[i] = arg.Value
 		}
 	}
 	d := f.device
@@ -92,5 +92,5 @@ func (f *function) Launch(l *driver.Launch) error {
 		}
 		f.sharedOpen = shared
 	}
-	return d.classify(f.launcher.Launch(d.context, f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream)))
+	return d.classify(d.launches.Launch(f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream), f.args))
 }

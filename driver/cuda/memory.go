@@ -12,6 +12,7 @@ type memory struct {
 	device *device
 	base   cu.DevicePtr
 	block  *pool.Block // nil if the memory is someone else's
+	host   []byte      // the same memory, if it is the host's
 }
 
 func (d *device) Alloc(size int) (driver.Memory, error) { return d.wrap(d.Pool.Alloc(size)) }
@@ -22,7 +23,17 @@ func (d *device) wrap(b *pool.Block, err error) (driver.Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &memory{d, cu.DevicePtr(b.Address()), b}, nil
+	return &memory{device: d, base: cu.DevicePtr(b.Address()), block: b}, nil
+}
+
+// AllocOnHost implements driver.HostAllocator.
+func (d *device) AllocOnHost(size int) (driver.Memory, error) {
+	m := &memory{device: d}
+	return m, d.do(func() (err error) {
+		m.host, err = cu.MemAllocHost(size)
+		m.base = cu.HostPtr(m.host)
+		return err
+	})
 }
 
 // Wrap implements driver.Wrapper.
@@ -64,11 +75,20 @@ func (m *memory) Write(offset int, src []byte) error {
 }
 
 func (m *memory) Read(offset int, dst []byte) error {
+	if m.host != nil {
+		copy(dst, m.host[offset:])
+		return nil
+	}
 	return m.device.do(func() error {
 		if lanes := m.device.lanesFor(dst); lanes != nil {
 			return m.device.staged(lanes, dst, m.at(offset), (*lane).download)
 		}
-		return cu.MemcpyDtoH(dst, m.at(offset))
+		if len(dst) > bounceSize {
+			return cu.MemcpyDtoH(dst, m.at(offset))
+		}
+		err := cu.MemcpyDtoH(m.device.bounce[:len(dst)], m.at(offset))
+		copy(dst, m.device.bounce)
+		return err
 	})
 }
 

@@ -21,12 +21,12 @@ type signature struct {
 }
 
 const probes = `
-template <class T> __global__ void gpush_type() {}
-template <unsigned long N> __global__ void gpush_size() {}
+template <class> __device__ char gpush_type;
+template <unsigned long> __device__ char gpush_size;
 `
 
-func typeProbe(kernel string) string { return "gpush_type<decltype(&" + kernel + ")>" }
-func sizeProbe(cType string) string  { return "gpush_size<sizeof(" + cType + ")>" }
+func typeProbe(kernel string) string { return "&gpush_type<decltype(&" + kernel + ")>" }
+func sizeProbe(cType string) string  { return "&gpush_size<sizeof(" + cType + ")>" }
 
 // A prober reads the answers to name expressions, and notes those that are still to be asked.
 type prober struct {
@@ -47,7 +47,7 @@ func (r *prober) probe(expression string) string {
 // typeArgument returns the type in the answer to a typeProbe.
 func typeArgument(spelled string) string {
 	_, argument, _ := strings.Cut(spelled, "gpush_type<")
-	return strings.TrimSpace(strings.TrimSuffix(argument, ">()"))
+	return strings.TrimSpace(strings.TrimSuffix(argument, ">"))
 }
 
 var sizeInName = regexp.MustCompile(`<(\d+)`)
@@ -73,7 +73,7 @@ func (u *Unit) readSymbols(r *prober) error {
 	u.kernels, u.variables = map[string]signature{}, variables
 	for _, symbol := range entries {
 		spelled := demangle.Filter(symbol)
-		if strings.Contains(spelled, "gpush_type<") || strings.Contains(spelled, "gpush_size<") || strings.HasPrefix(kernelName(symbol), "cub::") {
+		if strings.HasPrefix(kernelName(symbol), "cub::") {
 			continue
 		} else if spelled == symbol {
 			spelled = typeArgument(r.probe(typeProbe(symbol)))

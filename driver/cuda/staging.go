@@ -1,10 +1,9 @@
 package cuda
 
 import (
-	"errors"
 	"runtime"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gpush/gpush/driver/cuda/cu"
 )
@@ -15,22 +14,34 @@ import (
 const (
 	chunkSize    = 4 << 20
 	maxLanes     = 12 // 96 MiB in all
-	bytesPerLane = 2 << 20
-	minStaged    = 4 << 20
+	bytesPerLane = 256 << 10
+	bounceSize   = 256 << 10 // up to this, a copy is one piece on the calling thread
+
+	// A lane takes milliseconds to make. A copy of this much for each repays that; smaller ones must first be seen to recur.
+	worthALane = 2 << 20
+	recurring  = 8
+
+	linger = 200 * time.Microsecond
 )
 
 type lane struct {
 	stream cu.Stream
 	chunks [2][]byte
 	done   [2]cu.Event
+
+	job     atomic.Pointer[transfer]
+	serving atomic.Bool
 }
 
 // A transfer hands out the pieces of one copy.
 type transfer struct {
-	host   []byte
-	device cu.DevicePtr
-	piece  int
-	next   atomic.Int64
+	host    []byte
+	device  cu.DevicePtr
+	piece   int
+	run     func(*lane, *transfer) error
+	failure atomic.Pointer[error]
+	next    atomic.Int64
+	active  atomic.Int32 // threads that may have a piece
 }
 
 func (t *transfer) take() (host []byte, device cu.DevicePtr) {
@@ -40,10 +51,14 @@ func (t *transfer) take() (host []byte, device cu.DevicePtr) {
 
 // lanesFor returns the lanes to copy host with, making them on first use. It returns nil if the driver should do the copy.
 func (d *device) lanesFor(host []byte) []*lane {
-	if len(host) < minStaged || d.Pinned(host) {
+	if len(host) <= bounceSize || d.Pinned(host) {
 		return nil
 	}
-	want := min(len(host)/bytesPerLane, maxLanes, runtime.GOMAXPROCS(0))
+	perLane := bytesPerLane
+	if d.copies++; d.copies < recurring {
+		perLane = worthALane
+	}
+	want := min(len(host)/perLane, maxLanes, runtime.GOMAXPROCS(0))
 	if len(d.lanes) < want {
 		defer d.nearby.Enter()() // memory comes from beside the CPU that asks for it
 	}
@@ -54,10 +69,10 @@ func (d *device) lanesFor(host []byte) []*lane {
 		}
 		d.lanes = append(d.lanes, l)
 	}
-	if len(d.lanes) == 0 {
+	if want = min(want, len(d.lanes)); want == 0 {
 		return nil
 	}
-	return d.lanes[:min(want, len(d.lanes))]
+	return d.lanes[:want]
 }
 
 func newLane() (*lane, error) {
@@ -77,19 +92,51 @@ func (d *device) staged(lanes []*lane, host []byte, address cu.DevicePtr, run fu
 	if err := cu.CtxSynchronize(); err != nil {
 		return err
 	}
-	t := &transfer{host: host, device: address, piece: min(len(host)/len(lanes)/4&^(64<<10-1)+64<<10, chunkSize)}
-	errs := make([]error, len(lanes))
-	var wg sync.WaitGroup
-	work := func(i int) {
-		defer d.nearby.Enter()()
-		errs[i] = d.context.Do(func() error { return run(lanes[i], t) })
+	const unit = 64 << 10
+	t := &transfer{host: host, device: address, run: run, piece: min((len(host)/len(lanes)/2+unit-1)&^(unit-1), chunkSize)}
+	for _, l := range lanes[1:] {
+		if l.job.Store(t); l.serving.CompareAndSwap(false, true) {
+			go d.serve(l)
+		}
 	}
-	for i := 1; i < len(lanes); i++ {
-		wg.Go(func() { work(i) })
+	leave := d.nearby.Enter()
+	d.work(lanes[0], t)
+	leave()
+	// To sleep and be woken would take longer than the others need. After an error, they get no more.
+	for t.next.Add(int64(len(host))); t.active.Load() > 0; {
+		runtime.Gosched()
 	}
-	work(0)
-	wg.Wait()
-	return errors.Join(errs...)
+	if err := t.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// serve stays a moment after a copy, as waking a thread for the next takes as long as copying a megabyte.
+func (d *device) serve(l *lane) {
+	defer d.nearby.Enter()()
+	for {
+		for last := time.Now(); time.Since(last) < linger; {
+			if l.job.Load() != nil {
+				d.work(l, l.job.Swap(nil))
+				last = time.Now()
+			}
+		}
+		if l.serving.Store(false); l.job.Load() == nil || !l.serving.CompareAndSwap(false, true) {
+			return
+		}
+	}
+}
+
+func (d *device) work(l *lane, t *transfer) {
+	t.active.Add(1)
+	defer t.active.Add(-1)
+	if int(t.next.Load()) >= len(t.host) {
+		return // a thread that comes too late is not waited for
+	}
+	if err := d.context.Do(func() error { return t.run(l, t) }); err != nil {
+		t.failure.Store(&err)
+	}
 }
 
 func (l *lane) send(dst, src cu.DevicePtr, size, chunk int) error {

@@ -74,7 +74,7 @@ func (s *stream) Release() error {
 
 // await waits for a part of the work. What kernels have reported can be read only once all of it is done.
 func (d *device) await(wait func() error) error {
-	if err := d.do(wait); err != nil || len(d.printers) == 0 && d.notified.Load() == 0 {
+	if err := d.wait(wait); err != nil || len(d.printers) == 0 && d.notified.Load() == 0 {
 		return err
 	}
 	return d.Sync()
@@ -113,7 +113,7 @@ func (d *device) Capture(work func(driver.Stream) error) (driver.Graph, error) {
 		failure := work(s)
 		d.capturing, g.printers = false, maps.Clone(d.printers)
 		captured, err := cu.StreamEndCapture(s.handle)
-		if err != nil {
+		if failure = errors.Join(failure, d.launches.Err()); err != nil {
 			return errors.Join(failure, err)
 		} else if failure == nil {
 			g.handle, failure = cu.GraphInstantiate(captured, 0)

@@ -96,6 +96,10 @@ func openToolkit(path string) (*toolkit, error) {
 	return t, nil
 }
 
+func (t *toolkit) since(major, minor int) bool {
+	return t.major > major || t.major == major && t.minor >= minor
+}
+
 func (t *toolkit) includePatterns() []string {
 	patterns := []string{"include", "targets/*/include", "../cuda_runtime/include", "../cuda_cccl/include", "../include"}
 	for i, pattern := range patterns {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ func Analyze(s driver.Source, arch string) (*Unit, error) {
 	if failure := u.strip(); errors.Is(failure, hostcode.ErrNothing) {
 		return nil, err
 	} else if failure != nil {
-		return nil, &driver.CompileError{Log: fmt.Sprintf("%v\nnote: %v, so host code cannot be left out", err, failure)}
+		return nil, &driver.CompileError{Log: fmt.Sprintf("%v\nnote: host code could not be left out: %v", err, failure)}
 	}
 	if err = u.analyze(); isRejection(err) && u.leftOut() != "" {
 		err = &driver.CompileError{Log: fmt.Sprintf("%v\nnote: %s; a function that a kernel calls needs __device__", err, u.leftOut())}
@@ -106,6 +107,9 @@ func (u *Unit) templates() (names []string) {
 	return names
 }
 
+// beyondMinimal matches whatever could lead to a name that --minimal leaves out.
+var beyondMinimal = regexp.MustCompile(`include|##|<<<|\b(cuda|CU|tex|surf)\w|-minimal`)
+
 // program returns what NVRTC is given, and the user's part of it.
 func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
 	dirs, p.Options = u.source.IncludeDirs()
@@ -115,9 +119,12 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
 		text, prelude, p.Headers = u.device.Text, u.device.Prelude, u.device.Headers
 	}
 	if own = strings.Join(append(included, text), "\n"); strings.Contains(own, "printf") {
-		prelude += countPrintf
+		prelude = countPrintf + prelude
 	}
-	p.Source = prelude + u.source.LineDirective() + text + "\n" + probes
+	if !beyondMinimal.MatchString(own + prelude + strings.Join(p.Options, " ")) {
+		p.Options = append(p.Options, minimal()...)
+	}
+	p.Source = probes + prelude + u.source.LineDirective() + text + "\n"
 	for _, instance := range u.instances {
 		p.Expressions = append(p.Expressions, "&"+instance)
 	}

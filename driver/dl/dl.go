@@ -109,6 +109,16 @@ var libc = Lazy("no C library", func() []string { return []string{"libc.so.6"} }
 
 var fflush, sigaction = Func{Library: libc, Name: "fflush"}, Func{Library: libc, Name: "sigaction"}
 
+var mallopt = Func{Library: libc, Name: "mallopt"}
+
+// KeepHeap has C's allocator keep up to 64 MiB that is freed. Otherwise a compiler faults the same pages in at every run.
+var KeepHeap = sync.OnceFunc(func() {
+	const trimThreshold, topPad, mmapThreshold = ^uintptr(0), ^uintptr(1), ^uintptr(2) // -1, -2 and -3 in glibc
+	for option, bytes := range map[uintptr]uintptr{trimThreshold: 64 << 20, topPad: 16 << 20, mmapThreshold: 16 << 20} {
+		_, _ = mallopt.Call(option, bytes) // another C library does as it likes
+	}
+})
+
 var schedYield = Func{Library: libc, Name: "sched_yield"}
 
 // Yield lets another process have this thread's core.

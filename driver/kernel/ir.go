@@ -16,6 +16,7 @@ type Kernel struct {
 	Name     string
 	Params   []Param
 	Shared   []*Var // one of each for a block, zeroed
+	Trusted  bool   // its threads write shared memory before they read it, and do not race
 	Body     *Block // leaving it ends the thread
 	Messages []*Message
 }

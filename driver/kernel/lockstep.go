@@ -24,6 +24,7 @@ func inLockstep(k *Kernel) *Kernel {
 		numbers: map[*Block]int{k.Body: 1}, next: 1, votes: &Var{Name: "votes", Type: arrayOf(2, word), Shared: true},
 	}
 	rewritten := *k
+	rewritten.Trusted = false // the votes start at zero
 	rewritten.Shared = append(slices.Clone(k.Shared), l.votes)
 	start := []Stmt{l.set(0), &Assign{l.round, constant(word, 0)}}
 	rewritten.Body = &Block{Body: append(start, l.list(k.Body.Body)...)}

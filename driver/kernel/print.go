@@ -125,10 +125,10 @@ func (p *printer) sharedMemory() {
 			zero(p.name(param.Var), param.Var.Type.Elem, p.name(param.Len)+" * ")
 		}
 	}
-	for _, loop := range zeroing {
-		p.line("%s", loop)
-	}
-	if zeroing != nil {
+	if zeroing != nil && !p.kernel.Trusted {
+		for _, loop := range zeroing {
+			p.line("%s", loop)
+		}
 		p.line("%s", p.dialect.barrier)
 	}
 }

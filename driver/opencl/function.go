@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -14,7 +15,14 @@ type function struct {
 	id         cl.Kernel
 	attributes driver.Attributes
 	launcher   cl.Launcher
-	buffer     cl.Mem // the argument being set
+	set        []argument
+}
+
+// An argument is what a kernel's parameter was last set to, which it keeps.
+type argument struct {
+	memory *memory
+	buffer cl.Mem
+	value  []byte
 }
 
 func (d *device) function(program cl.Program, name string) (*function, error) {
@@ -37,20 +45,13 @@ func (d *device) function(program cl.Program, name string) (*function, error) {
 
 func (f *function) Attributes() driver.Attributes { return f.attributes }
 
-func (f *function) Launch(l *driver.Launch) (err error) {
-	for i, arg := range l.Args {
-		switch {
-		case arg.Memory != nil:
-			if f.buffer, err = arg.Memory.(*memory).from(arg.Offset); err != nil {
-				return fmt.Errorf("argument %d: %w", i+1, err)
-			}
-			err = f.launcher.SetArg(f.id, i, int(unsafe.Sizeof(f.buffer)), unsafe.Pointer(&f.buffer))
-		case arg.Value != nil:
-			err = f.launcher.SetArg(f.id, i, len(arg.Value), unsafe.Pointer(&arg.Value[0]))
-		default:
-			err = f.launcher.SetArg(f.id, i, max(arg.Bytes, 1), nil)
-		}
-		if err != nil {
+func (f *function) Launch(l *driver.Launch) error {
+	if len(f.set) != len(l.Args) {
+		f.set = make([]argument, len(l.Args))
+	}
+	for i := range l.Args {
+		if err := f.setArg(i, &l.Args[i]); err != nil {
+			f.set[i] = argument{}
 			return fmt.Errorf("argument %d: %w", i+1, err)
 		}
 	}
@@ -58,11 +59,30 @@ func (f *function) Launch(l *driver.Launch) (err error) {
 	for axis := range global {
 		global[axis] = l.Grid[axis] * l.Block[axis]
 	}
-	err = f.launcher.Enqueue(f.device.queue, f.id, global, l.Block)
+	err := f.launcher.Enqueue(f.device.queue, f.id, global, l.Block)
 	if limit := f.attributes.SafeThreads; err != nil && l.Block[0]*l.Block[1]*l.Block[2] > limit {
 		return fmt.Errorf("the block is over this kernel's limit of %d threads: %w", limit, err)
 	}
 	return err
+}
+
+func (f *function) setArg(i int, arg *driver.Arg) error {
+	switch last := &f.set[i]; {
+	case arg.Memory != nil:
+		m := arg.Memory.(*memory)
+		buffer, err := m.from(arg.Offset)
+		if err != nil || last.memory == m && last.buffer == buffer {
+			return err
+		}
+		last.memory, last.buffer = m, buffer
+		return f.launcher.SetArg(f.id, i, int(unsafe.Sizeof(buffer)), unsafe.Pointer(&last.buffer))
+	case arg.Value == nil:
+		return f.launcher.SetArg(f.id, i, max(arg.Bytes, 1), nil)
+	case arg.Object || !bytes.Equal(last.value, arg.Value): // a new object may have the address of one that was released
+		last.value = append(last.value[:0], arg.Value...)
+		return f.launcher.SetArg(f.id, i, len(arg.Value), unsafe.Pointer(&last.value[0]))
+	}
+	return nil
 }
 
 func (m *memory) Handle(offset int) (uintptr, error) {

@@ -4,6 +4,7 @@ package replace
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -26,9 +27,30 @@ func Target(path string) (target string, err error) {
 
 // File makes data the content of path, which keeps its permissions.
 func File(path string, data []byte) error {
+	return With(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// With is File for what write writes.
+func With(path string, write func(io.Writer) error) error {
 	target, err := Target(path)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(target, data, 0o666, renameio.WithTempDir(filepath.Dir(target)))
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err == nil {
+		defer file.Cleanup() //nolint:errcheck // there is nothing more to do
+		if err = write(file); err == nil {
+			err = file.CloseAtomicallyReplace()
+		}
+	}
+	if cause, ok := errors.AsType[*os.PathError](err); ok {
+		err = cause.Err // its path is the temporary file's
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
 }

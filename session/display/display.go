@@ -12,6 +12,7 @@ type Rich interface{ Bundle() Bundle }
 // An Output is shown at once, in the middle of a cell.
 type Output struct {
 	Bundle Bundle
+	Value  any    // if there is no bundle: shown as a cell's final value is
 	ID     string // set if it may be updated
 	Update bool   // it replaces the earlier output with this ID
 }

@@ -88,6 +88,9 @@ func New(options Options) *Evaluator {
 	return e
 }
 
+// InCell reports whether the calling goroutine is running a cell's own statements.
+func (e *Evaluator) InCell() bool { return e.machine.InCell() }
+
 func (e *Evaluator) symbol(path, name string) reflect.Value {
 	if override, ok := e.overrides[path+"."+name]; ok {
 		return override

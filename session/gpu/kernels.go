@@ -7,19 +7,27 @@ const (
 	threads   = core.TileThreads
 	perThread = core.PerThread
 	tileSize  = core.TileSize
+	few       = core.Few
 )
+
+// nth is the index of a thread's element k, of the few that it has.
+func nth(t Thread, k int) int { return (t.BlockIdx.X*few+k)*threads + t.ThreadIdx.X }
 
 //gpu:unchecked
 func fillElements[T any](t Thread, dst []T, v T) {
-	if t.X < len(dst) {
-		dst[t.X] = v
+	for k := range few {
+		if i := nth(t, k); i < len(dst) {
+			dst[i] = v
+		}
 	}
 }
 
 //gpu:unchecked
 func countUp[T Number](t Thread, dst []T) {
-	if t.X < len(dst) {
-		dst[t.X] = T(t.X)
+	for k := range few {
+		if i := nth(t, k); i < len(dst) {
+			dst[i] = T(i)
+		}
 	}
 }
 
@@ -46,8 +54,11 @@ func mix(x uint64) uint64 {
 //gpu:unchecked
 func randomize[T Number](t Thread, dst []T, seed uint64, spareBits uint8, scale T) {
 	const golden = 0x9e3779b97f4a7c15
-	if t.X < len(dst) {
-		dst[t.X] = T(mix(mix(seed+golden)+uint64(t.X)*golden)>>spareBits) * scale
+	start := mix(seed + golden)
+	for k := range few {
+		if i := nth(t, k); i < len(dst) {
+			dst[i] = T(mix(start+uint64(i)*golden)>>spareBits) * scale
+		}
 	}
 }
 
@@ -58,6 +69,25 @@ func applyAt[T any](f, sources any, i int) T { panic(onDeviceOnly("Map")) }
 func mapElements[T any](t Thread, dst []T, f, sources any) {
 	if t.X < len(dst) {
 		dst[t.X] = applyAt[T](f, sources, t.X)
+	}
+}
+
+// mapFew stores nothing until it has read everything, so that a thread's loads are in flight together.
+//
+//gpu:unchecked
+func mapFew[T any](t Thread, dst []T, f, sources any) {
+	if nth(t, few-1) >= len(dst) {
+		for i := nth(t, 0); i < len(dst); i += threads {
+			dst[i] = applyAt[T](f, sources, i)
+		}
+		return
+	}
+	var results [few]T
+	for k := range few {
+		results[k] = applyAt[T](f, sources, nth(t, k))
+	}
+	for k := range few {
+		dst[nth(t, k)] = results[k]
 	}
 }
 
@@ -120,40 +150,51 @@ func maxTiles[T Number](t Thread, totals, src []T) {
 //gpu:unchecked
 func scanTiles[T Number](t Thread, dst, src, before []T) {
 	// Each thread scans one row. The extra column puts the rows' starts in different banks.
-	rows, sums := Shared[[threads][perThread + 1]T](t), Shared[[threads]T](t)
-	start, i := t.BlockIdx.X*tileSize, t.ThreadIdx.X
-	for k := range perThread {
-		if at := uint(k*threads + i); start+int(at) < len(src) {
-			rows[at/perThread][at%perThread] = src[start+int(at)]
-		}
-	}
-	t.Sync()
-	var sum T
-	for k := range perThread {
-		sum += rows[i][k]
-		rows[i][k] = sum
-	}
-	for gap := 1; gap < threads; gap *= 2 {
-		sums[i] = sum
-		t.Sync()
-		if i >= gap {
-			sum += sums[i-gap]
-		}
-		t.Sync()
-	}
-	sums[i] = sum
-	t.Sync()
+	const group = 16 // rows
+	rows, rowSums, groupSums := Shared[[threads][perThread + 1]T](t), Shared[[threads]T](t), Shared[[threads / group]T](t)
+	start, i := t.BlockIdx.X*tileSize, uint32(t.ThreadIdx.X)
+	n := uint32(min(len(src)-start, tileSize))
 	var base T
 	if t.BlockIdx.X > 0 {
 		base = before[t.BlockIdx.X-1]
 	}
+	for k := range uint32(perThread) {
+		var value T
+		if at := k*threads + i; at < n {
+			value = src[start+int(i)+int(k*threads)]
+		}
+		rows[k*(threads/perThread)+i/perThread][i%perThread] = value
+	}
+	t.Sync()
+	var sum, inGroup, inTile T
 	for k := range perThread {
-		if at := uint(k*threads + i); start+int(at) < len(dst) {
-			value := rows[at/perThread][at%perThread]
-			if row := at / perThread; row > 0 {
-				value += sums[row-1]
-			}
-			dst[start+int(at)] = base + value
+		sum += rows[i][k]
+	}
+	rowSums[i] = sum
+	t.Sync()
+	for k := range uint32(group - 1) {
+		if k < i%group {
+			inGroup += rowSums[i/group*group+k]
+		}
+	}
+	if i%group == group-1 {
+		groupSums[i/group] = inGroup + sum
+	}
+	t.Sync()
+	for k := range uint32(threads/group - 1) {
+		if k < i/group {
+			inTile += groupSums[k]
+		}
+	}
+	sum = 0
+	for k := range perThread {
+		sum += rows[i][k]
+		rows[i][k] = base + (inTile + (inGroup + sum))
+	}
+	t.Sync()
+	for k := range uint32(perThread) {
+		if at := k*threads + i; at < n {
+			dst[start+int(i)+int(k*threads)] = rows[k*(threads/perThread)+i/perThread][i%perThread]
 		}
 	}
 }

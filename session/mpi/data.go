@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
@@ -12,9 +11,10 @@ import (
 )
 
 // Data goes through the host a piece at a time, which also keeps each call under MPI's limit of 2^31.
-const pieceSize = 16 << 20
+const pieceSize = 8 << 20
 
-var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+// Unlike a sync.Pool, this keeps its pages through a collection.
+var pieces = make(chan *[pieceSize]byte, 2)
 
 // A data is a buffer or a slice.
 type data struct {
@@ -64,13 +64,21 @@ func (d data) write(offset int, from []byte) {
 
 // inPieces calls move with room for each piece of a length, the last perhaps shorter, and as much again for each of spares.
 func inPieces(length, spares int, move func(offset int, piece, spare []byte)) {
-	room := pieces.Get().(*[pieceSize]byte)
+	var room *[pieceSize]byte
+	select {
+	case room = <-pieces:
+	default:
+		room = new([pieceSize]byte)
+	}
 	step := pieceSize / (1 + spares) &^ 7
 	for offset := 0; offset < length; offset += step {
 		n := min(step, length-offset)
 		move(offset, room[:n], room[step:step+n*spares])
 	}
-	pieces.Put(room) // not after a panic, when the library may still be using it
+	select { // not after a panic, when the library may still be using it
+	case pieces <- room:
+	default:
+	}
 }
 
 // copyFrom is for a rank that is its own partner.

@@ -100,11 +100,12 @@ func Recv(b any, from int, tag ...int) int {
 }
 
 func receive(d data, from, tag int) int {
-	if from == ProcNull {
+	switch {
+	case from == ProcNull:
 		return from
-	} else if from != AnySource {
+	case from != AnySource:
 		checkPartner(d.op, from)
-	} else if Size() == 1 {
+	case Size() == 1:
 		fail(d.op, "there is no other rank to receive from")
 	}
 	w, e := world(d.op), envelopes.Get().(*envelope)

@@ -56,6 +56,15 @@ func (c Cell) Tagged(tag string) bool {
 	return slices.Contains(tags, any(tag))
 }
 
+// NewCode returns a cell of code with the given tags.
+func NewCode(source string, tags ...any) Cell {
+	c := Cell{Type: Code, Source: source}
+	if len(tags) > 0 {
+		c.fields = Object{"metadata": Object{"tags": tags}}
+	}
+	return c
+}
+
 // Runs reports whether the cell is code that running the notebook should run.
 func (c Cell) Runs() bool {
 	return c.Type == Code && strings.TrimSpace(c.Source) != "" && !c.Tagged("skip-execution")

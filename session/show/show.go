@@ -17,16 +17,10 @@ func fail(op, format string, args ...any) {
 	panic(&core.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }
 
-// Value shows a figure or a text now, in the middle of a cell. Any other value is shown as fmt.Print writes it.
+// Value shows v now, in the middle of a cell, as it would be shown at the end.
 func Value(v any) {
 	core.Sync()
-	bundle := display.Bundle{}
-	if rich, ok := v.(display.Rich); ok && v != (*Figure)(nil) {
-		bundle = rich.Bundle()
-	} else {
-		bundle["text/plain"] = fmt.Sprint(v)
-	}
-	display.Show(display.Output{Bundle: bundle})
+	display.Show(display.Output{Value: v})
 }
 
 // A Text is markup, which a notebook renders and a terminal shows as it is written.

@@ -148,7 +148,7 @@ assert "freed" in gpush("a := gpu.Zeros[int](1); a.Free()\n%store out.npz a", 1)
 refused([('gpu.Zeros[int](2, 2).Save("in0.png")', "not int"),
          ('gpu.Zeros[uint8](4).Save("in0.png")', "the shape is [4]"), ('gpu.Zeros[uint8](0, 4).Save("in0.png")', "one pixel"),
          ('gpu.Zeros[uint8](2, 2, 4).Save("in0.jpg")', "no alpha"), ('gpu.Zeros[uint8](1).Save("a.txt")', "must end in"),
-         ('gpu.Zeros[uint8](1).Save("none/a.npy")', "writing none/a.npy: no such file")])
+         ('gpu.Zeros[uint8](1).Save("none/a.npy")', "cannot write none/a.npy: no such file")])
 assert (read("out.npz"), read("in0.png"), read("in0.jpg"), sorted(os.listdir())) == before
 
 os.symlink("in0.npy", "link.npy")

@@ -303,6 +303,7 @@ const (
 	PointerAttributeMappingSize                             = 18         // CU_POINTER_ATTRIBUTE_MAPPING_SIZE
 	PointerAttributeMappingBaseAddr                         = 19         // CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR
 	PointerAttributeMemoryBlockID                           = 20         // CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID
+	PointerAttributeIsHwDecompressCapable                   = 21         // CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE
 	FuncAttributeMaxThreadsPerBlock                         = 0          // CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 	FuncAttributeSharedSizeBytes                            = 1          // CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
 	FuncAttributeConstSizeBytes                             = 2          // CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES

@@ -59,7 +59,7 @@ func (c Context) Do(f func() error) error {
 	owner := goid.Get()
 	stacks.Lock()
 	outer := stacks.of[owner]
-	stacks.of[owner] = append(outer, c) //nolint:gocritic // outer is put back afterwards
+	stacks.of[owner] = append(outer, c)
 	stacks.Unlock()
 	defer func() {
 		stacks.Lock()

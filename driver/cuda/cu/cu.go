@@ -107,6 +107,7 @@ func (f *function) call(args ...uintptr) error {
 		if err != nil {
 			return err
 		}
+		catchUp()
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		if err := c.bind(); err != nil {

@@ -25,7 +25,7 @@ func TestAgainstTheHeader(t *testing.T) {
 	size("CUDA_MEMCPY3D", unsafe.Sizeof(p))
 	offsets("CUDA_MEMCPY3D", "", 0, map[string]uintptr{"WidthInBytes": unsafe.Offsetof(p.widthInBytes), "Height": unsafe.Offsetof(p.height), "Depth": unsafe.Offsetof(p.depth)})
 	for prefix, base := range map[string]uintptr{"src": unsafe.Offsetof(p.src), "dst": unsafe.Offsetof(p.dst)} {
-		s := p.src
+		var s side3D
 		offsets("CUDA_MEMCPY3D", prefix, base, map[string]uintptr{
 			"XInBytes": unsafe.Offsetof(s.xInBytes), "Y": unsafe.Offsetof(s.y), "Z": unsafe.Offsetof(s.z), "MemoryType": unsafe.Offsetof(s.memoryType),
 			"Host": unsafe.Offsetof(s.host), "Device": unsafe.Offsetof(s.device), "Pitch": unsafe.Offsetof(s.pitch), "Height": unsafe.Offsetof(s.height),

@@ -14,14 +14,12 @@ var launchKernel = bind("cuLaunchKernel")
 // such as an int32, or an array or struct of those. Drivers since CUDA 12.4 let that be checked.
 func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, args ...any) error {
 	sizes, err := FuncGetParamSizes(f)
-	if errors.Is(err, dl.ErrMissingSymbol) {
-		sizes = nil
-	} else if err != nil {
+	if err != nil && !errors.Is(err, dl.ErrMissingSymbol) {
 		return launchKernel.refuse("%w", err)
-	} else if len(sizes) != len(args) {
+	} else if err == nil && len(sizes) != len(args) {
 		return launchKernel.refuse("the kernel takes %d arguments, not %d", len(sizes), len(args))
 	}
-	l := &Launcher{Params: make([]unsafe.Pointer, len(args))}
+	l := &launcher{params: make([]unsafe.Pointer, len(args))}
 	for i, arg := range args {
 		value, err := dl.Value(arg)
 		if err != nil {
@@ -29,7 +27,7 @@ func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, arg
 		} else if sizes != nil && len(value) != sizes[i] {
 			return launchKernel.refuse("argument %d is a %T of %d bytes, but its parameter has %d", i+1, arg, len(value), sizes[i])
 		}
-		l.Params[i] = unsafe.Pointer(&value[0])
+		l.params[i] = unsafe.Pointer(&value[0])
 	}
 	for _, n := range [...]int{grid[0], grid[1], grid[2], block[0], block[1], block[2], sharedBytes} {
 		if n != int(uint32(n)) {
@@ -40,26 +38,40 @@ func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, arg
 	if err != nil {
 		return err
 	}
-	return l.Launch(c, f, grid, block, sharedBytes, s)
+	l.set(f, grid, block, sharedBytes, s)
+	return l.launchIn(c)
 }
 
-// A Launcher calls cuLaunchKernel without checking or allocating, if it is on the heap.
-type Launcher struct {
-	Params []unsafe.Pointer // to the value of each of the kernel's parameters
-	args   [11]uintptr
+// A launcher calls cuLaunchKernel without allocating, if it is on the heap.
+type launcher struct {
+	params  []unsafe.Pointer // to the value of each of the kernel's parameters
+	args    [11]uintptr
+	context [1]uintptr
 }
 
-// Launch is cuLaunchKernel, in c.
-func (l *Launcher) Launch(c Context, f Function, grid, block [3]int, sharedBytes int, s Stream) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	l.args[0] = uintptr(c)
-	if err := ctxSetCurrent.raw(l.args[:1]...); err != nil {
-		return err
+func (l *launcher) point(args [][]byte) {
+	l.params = l.params[:0]
+	for _, arg := range args {
+		l.params = append(l.params, unsafe.Pointer(unsafe.SliceData(arg)))
 	}
+}
+
+func (l *launcher) set(f Function, grid, block [3]int, sharedBytes int, s Stream) {
 	l.args = [...]uintptr{
 		uintptr(f), uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]), uintptr(block[0]), uintptr(block[1]), uintptr(block[2]),
-		uintptr(sharedBytes), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(l.Params))), 0,
+		uintptr(sharedBytes), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(l.params))), 0,
 	}
-	return launchKernel.raw(l.args[:]...)
+}
+
+func (l *launcher) launch() error { return launchKernel.raw(l.args[:]...) }
+
+func (l *launcher) launchIn(c Context) error {
+	catchUp()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	l.context[0] = uintptr(c)
+	if err := ctxSetCurrent.raw(l.context[:]...); err != nil {
+		return err
+	}
+	return l.launch()
 }

@@ -26,8 +26,10 @@ type Device struct {
 	Missing   []string          // headers that were not found, and are taken to be the host's
 }
 
-// ErrNothing says that a program has no host code, or none that can be told apart.
-var ErrNothing = errors.New("there is no host code to leave out")
+// ErrNothing says that a program is all the device's already.
+var ErrNothing = errors.New("there is no host code")
+
+var errNoKernel = errors.New("there is no __global__ function, so nothing would remain")
 
 type file struct {
 	path         string
@@ -79,8 +81,10 @@ func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 			p.device.Headers[headerName(i)] = text
 		}
 	}
-	if p.device.Prelude = p.prelude(); !p.used["__global__"] || !p.changed && p.device.Prelude == "" {
+	if p.device.Prelude = p.prelude(); !p.changed && p.device.Prelude == "" {
 		return Device{}, ErrNothing
+	} else if !p.used["__global__"] {
+		return Device{}, errNoKernel
 	}
 	return p.device, nil
 }
@@ -149,6 +153,8 @@ func (p *program) include(f *file, directive token) error {
 			return err
 		}
 		return p.read(path, string(text))
+	case (strings.HasPrefix(name, "cublas") || strings.HasPrefix(name, "cufft")) && find("cuComplex.h", p.system) != "":
+		p.used["cuComplex.h"] = true
 	case hostHeader.MatchString(name):
 	case find(name, p.system) != "" || parts[1] == `"`: // if the program's own is missing, the compiler says so
 		return nil

@@ -74,7 +74,7 @@ func TestStrip(t *testing.T) {
 func TestMistakesAreNotHostCode(t *testing.T) {
 	for text, want := range map[string]error{
 		"__global__ void k(int *p) { if (p) p[0] = 1; } p[1] = 2; }": errUnbalanced,
-		"__global void k(int *p) {}":                                 ErrNothing,
+		"__global void k(int *p) {}":                                 errNoKernel,
 		"struct Unused { nosuch x; }; __global__ void k() {}":        ErrNothing,
 	} {
 		if _, err := Strip(driver.Source{Text: text}, nil, nil, nil); !errors.Is(err, want) {

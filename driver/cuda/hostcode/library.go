@@ -21,8 +21,10 @@ var (
 		"int8_t": "signed char", "int16_t": "short", "int32_t": "int", "int64_t": "long long", "intptr_t": "long long", "ssize_t": "long",
 		"uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned int", "uint64_t": "unsigned long long",
 		"uintptr_t": "unsigned long long", "ushort": "unsigned short", "uint": "unsigned int", "ulong": "unsigned long",
+		"cufftReal": "float", "cufftDoubleReal": "double", "cufftComplex": "float2", "cufftDoubleComplex": "double2",
 	}
 	macros = map[string]string{
+		"register": "/* which C++17 dropped */",
 		"CHAR_BIT": "8", "UCHAR_MAX": "255", "SHRT_MAX": "32767", "SHRT_MIN": "(-32768)", "USHRT_MAX": "65535", "RAND_MAX": "0x7fffffff",
 		"INT_MAX": "0x7fffffff", "INT_MIN": "(-0x7fffffff - 1)", "UINT_MAX": "0xffffffffU",
 		"LONG_MAX": "0x7fffffffffffffffL", "LONG_MIN": "(-0x7fffffffffffffffL - 1)", "ULONG_MAX": "0xffffffffffffffffUL",
@@ -41,7 +43,7 @@ var (
 	}
 
 	// builtIn are the names that C++ has in std as well.
-	builtIn = regexp.MustCompile(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|printf|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
+	builtIn = regexp.MustCompile(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
 		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign)f?)$`)
 
 	// The header of the toolkit's own C++ library that has each of these.
@@ -72,8 +74,12 @@ func (p *program) prelude() string {
 			fmt.Fprintf(&global, "typedef %s %s;\n", typedefs[name], name)
 		case macros[name] != "":
 			fmt.Fprintf(&global, "#define %s %s\n", name, macros[name])
+		case name == "cuComplex.h": // with which the headers of the host's libraries come
+			global.WriteString("#include <cuComplex.h>\n#include <cuda_fp16.h>\n")
 		case p.used["cub"] && cubClass.MatchString(name): // NVRTC cannot compile cub/cub.cuh
 			fmt.Fprintf(&global, "#include <cub/%s/%s.cuh>\n", strings.ToLower(cubClass.FindStringSubmatch(name)[1]), strings.ToLower(wordStart.ReplaceAllString(name, "_$0")))
+		case name == "std::printf":
+			std.WriteString("using ::printf;\nusing ::gpush_printf;\n") // which the back end's macro makes of it
 		case inStd && builtIn.MatchString(member):
 			fmt.Fprintf(&std, "using ::%s;\n", member)
 		case inStd:

@@ -40,7 +40,7 @@ func split(tokens []token, namespaces map[string]bool) ([]*declaration, error) {
 	s := &splitter{tokens, make([]int, len(tokens)), namespaces}
 	var open []int
 	for i, t := range tokens {
-		if len(t.text) == 1 && strings.Contains("([{", t.text) {
+		if t.text == "(" || t.text == "[" || t.text == "{" {
 			open = append(open, i)
 		} else if kind := strings.Index(")]}", t.text); len(t.text) == 1 && kind >= 0 {
 			if len(open) == 0 || tokens[open[len(open)-1]].text[0] != "([{"[kind] {
@@ -89,6 +89,7 @@ func (s *splitter) list(i, end int) (list []*declaration) {
 
 var (
 	attributes = []string{"__align__", "alignas", "__attribute__", "__declspec", "decltype", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "noexcept"}
+	afterName  = strings.Fields("= ; , [ ( { : < final")
 	beforeBody = []string{")", "}", "const", "noexcept", "override", "final", "&"}
 )
 
@@ -131,7 +132,7 @@ scan:
 		case !assigned:
 			d.head, arrow = append(d.head, t), arrow || t.text == "-"
 			isType = isType || t.text == "struct" || t.text == "class" || t.text == "union" || t.text == "enum"
-			if t.isWord() && strings.Contains("= ; , [ ( { : < final", s.text(i+1)) && s.text(i+2) != ":" {
+			if t.isWord() && slices.Contains(afterName, s.text(i+1)) && s.text(i+2) != ":" {
 				d.names = append(d.names, t.text)
 			}
 		}

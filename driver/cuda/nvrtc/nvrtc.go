@@ -4,7 +4,9 @@ package nvrtc
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
@@ -69,8 +71,31 @@ func cStrings(list []string) unsafe.Pointer {
 	return unsafe.Pointer(&pointers[0])
 }
 
+// One thread does all the compiling, since C's allocator has a heap for each, and only a used one is warm.
+var thread = sync.OnceValue(func() chan<- func() {
+	dl.KeepHeap()
+	jobs := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for job := range jobs {
+			job()
+		}
+	}()
+	return jobs
+})
+
 // Compile compiles p.
 func (n *Compiler) Compile(p Program) (c Compiled, err error) {
+	done := make(chan struct{})
+	thread() <- func() {
+		defer close(done)
+		c, err = n.compile(p)
+	}
+	<-done
+	return c, err
+}
+
+func (n *Compiler) compile(p Program) (c Compiled, err error) {
 	var headerNames, headers []string
 	for name, text := range p.Headers {
 		headerNames, headers = append(headerNames, name), append(headers, text)

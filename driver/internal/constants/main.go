@@ -26,7 +26,7 @@ type api struct {
 var apis = map[string]api{
 	"cuda": {
 		"cuda.h", "cu",
-		regexp.MustCompile(`(?m)^(?:#define)?\s+(CUDA_(?:SUCCESS|ERROR_\w+)|CU_(?:DEVICE_ATTRIBUTE|FUNC_ATTRIBUTE|POINTER_ATTRIBUTE|MEMORYTYPE|JIT|LIMIT|` +
+		regexp.MustCompile(`(?m)^(?:#define)?[\s,]+(CUDA_(?:SUCCESS|ERROR_\w+)|CU_(?:DEVICE_ATTRIBUTE|FUNC_ATTRIBUTE|POINTER_ATTRIBUTE|MEMORYTYPE|JIT|LIMIT|` +
 			`CTX_(?:SCHED|MAP)|EVENT|IPC_MEM|MEMHOSTREGISTER|STREAM_(?:DEFAULT|NON|CAPTURE_MODE)|` +
 			`MEM_(?:ALLOCATION_TYPE|HANDLE_TYPE|LOCATION_TYPE|ACCESS_FLAGS|ALLOC_GRANULARITY))\w*)[ =]+` + number + `(?:,|\s*$|\s+/)`),
 		"Result", func(name, _ string) bool { return strings.HasPrefix(name, "CUDA_") },

@@ -87,6 +87,8 @@ func (g *gatherer) value(v reflect.Value) (err error) {
 	switch {
 	case g.flat.of(t) || t.Kind() == reflect.String || v.IsZero():
 		return nil
+	case isHandle(t):
+		return errNotPlain
 	case g.host.IsSpecial(t):
 		if key := specialKey(v); g.kept.specials[key] == nil && g.found.specials[key] == nil {
 			g.found.specials[key], err = g.host.Export(v)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -48,13 +49,18 @@ func isOpaque(t reflect.Type) bool {
 	return false
 }
 
+// isHandle reports whether t is a handle of package cu or cl, which means nothing to another process.
+func isHandle(t reflect.Type) bool {
+	return t.Kind() == reflect.Uintptr && strings.HasPrefix(t.PkgPath(), "github.com/gpush/gpush/driver/")
+}
+
 // flatness remembers which types are only bytes.
 type flatness map[reflect.Type]bool
 
 func (f flatness) of(t reflect.Type) bool {
 	flat, ok := f[t]
 	if !ok {
-		switch flat = t.Kind() <= reflect.Complex128; t.Kind() {
+		switch flat = t.Kind() <= reflect.Complex128 && !isHandle(t); t.Kind() {
 		case reflect.Array:
 			flat = f.of(t.Elem()) || t.Len() == 0
 		case reflect.Struct:

@@ -47,6 +47,12 @@ func (m *Machine) current() *goroutine {
 	return current
 }
 
+// InCell reports whether the calling goroutine is running a cell's own statements.
+func (m *Machine) InCell() bool {
+	g := m.current()
+	return g != nil && g.wake != nil
+}
+
 // run calls body with the root frame of the calling goroutine, then the defers it left there, then done with its panic or nil.
 func (g *goroutine) run(body func(root *Frame), done func(*Panic)) {
 	id := goid.Get()

@@ -130,7 +130,7 @@ func (k *Kernel) foreignArg(op string, p *param, arg any) driver.Arg {
 		if err != nil {
 			k.reject(op, p, arg, ": "+err.Error())
 		}
-		return driver.Arg{Value: driver.Bytes([]uintptr{handle})}
+		return driver.Arg{Value: driver.Bytes([]uintptr{handle}), Object: true}
 	}
 	if _, ok := arg.(Holder); ok && p.Size == 8 {
 		return k.memoryArg(op, p, arg)

@@ -111,12 +111,21 @@ func Check(gotValues, wantValues any, tolerance float64) {
 	case got.array != nil && want.array != nil && min(len(got.array.shape), len(want.array.shape)) > 1 && !slices.Equal(got.array.shape, want.array.shape):
 		fail(op, "got has shape %v and want has %v", got.array.shape, want.array.shape)
 	}
+	var skip skipper
+	if kind := got.leaves[0].typ.Kind; madeOf(got.elem.Type, kind) && madeOf(want.elem.Type, kind) && got.elem.Size == want.elem.Size && got.elem.Size == len(got.leaves)*got.leaves[0].typ.Size {
+		skip = skipperOf(got.leaves[0].typ)
+	}
 	var first []string
 	differ, piece := 0, max(1, 32<<20/max(got.elem.Size, want.elem.Size))
 	for low := 0; low < got.n; low += piece {
 		n := min(piece, got.n-low)
 		gots, wants := got.piece(op, low, n), want.piece(op, low, n)
-		for i := range n {
+		for i := 0; i < n; i++ {
+			if skip != nil {
+				if i += skip(unsafe.Add(gots, i*got.elem.Size), unsafe.Add(wants, i*want.elem.Size), (n-i)*len(got.leaves), tolerance) / len(got.leaves); i == n {
+					break
+				}
+			}
 			g, w := unsafe.Add(gots, i*got.elem.Size), unsafe.Add(wants, i*want.elem.Size)
 			for j := range got.leaves {
 				if gl, wl := &got.leaves[j], &want.leaves[j]; !near(gl, wl, g, w, tolerance) {
@@ -131,6 +140,37 @@ func Check(gotValues, wantValues any, tolerance float64) {
 	if differ > 0 {
 		fail(op, "%d of %d elements differ, with tolerance %v\n%s", differ, got.n, tolerance, strings.Join(first, "\n"))
 	}
+}
+
+// A skipper counts the numbers at the start that are plainly near each other, several times as fast as near.
+type skipper func(got, want unsafe.Pointer, n int, tolerance float64) int
+
+func skipperOf(t *kernel.Type) skipper {
+	if t.IsFloat() {
+		return map[int]skipper{4: skipNear[float32], 8: skipNear[float64]}[t.Size]
+	}
+	return map[int]skipper{1: skipEqual[uint8], 2: skipEqual[uint16], 4: skipEqual[uint32], 8: skipEqual[uint64]}[t.Size]
+}
+
+func skipNear[T float32 | float64](got, want unsafe.Pointer, n int, tolerance float64) int {
+	wants := unsafe.Slice((*T)(want), n)
+	for i, g := range unsafe.Slice((*T)(got), n) {
+		w := float64(wants[i])
+		if distance := math.Abs(float64(g) - w); !(distance < tolerance || distance < tolerance*math.Abs(w) || distance == 0) {
+			return i
+		}
+	}
+	return n
+}
+
+func skipEqual[T comparable](got, want unsafe.Pointer, n int, _ float64) int {
+	wants := unsafe.Slice((*T)(want), n)
+	for i, g := range unsafe.Slice((*T)(got), n) {
+		if g != wants[i] {
+			return i
+		}
+	}
+	return n
 }
 
 func near(gl, wl *leaf, g, w unsafe.Pointer, tolerance float64) bool {

@@ -33,7 +33,7 @@ func (a *Array) copyFrom(op string, src *Array) {
 	if g := recording(); g != nil && a.n > 0 {
 		g.addCopy(op, a, src)
 	} else if a.n > 0 {
-		must(op, a.device().queue(onDevice, a.Bytes(), nil, func() error {
+		must(op, a.device().queue(onDevice, 2*a.Bytes(), nil, func() error {
 			return a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())
 		}))
 	}

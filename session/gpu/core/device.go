@@ -40,6 +40,7 @@ type Device struct {
 	growth  int // since the last collection
 	handles int // how many streams and graphs have been made
 	scratch *allocation
+	result  *allocation // on the host, for a reduction
 }
 
 // Info describes d.

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/google/renameio/v2"
+	"github.com/gpush/gpush/internal/replace"
 
 	"github.com/gpush/gpush/session/show/progress"
 )
@@ -76,23 +76,7 @@ func ReplaceFile(op, path string, extensions []string, write func(io.Writer) err
 	if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
 		fail(op, "%s: the name must end in %s", path, strings.Join(extensions, " or "))
 	}
-	target := path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved // a link stays a link
-	}
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err == nil {
-		defer file.Cleanup() //nolint:errcheck // there is nothing more to do
-		if err = write(file); err == nil {
-			err = file.CloseAtomicallyReplace()
-		}
-	}
-	if cause, ok := errors.AsType[*os.PathError](err); ok {
-		err = cause.Err // its path is the temporary file's
-	}
-	if err != nil {
-		fail(op, "writing %s: %w", path, err)
-	}
+	must(op, replace.With(path, write))
 }
 
 // SaveFile is Buffer.Save.

@@ -137,7 +137,7 @@ func (d *Device) load(op string, r *request, k *Kernel, spec kernel.Spec, source
 	k.ir, err = d.context.program.Compile(spec)
 	must(op, err)
 	if r.key.builtin != "" {
-		k.ir.Name = op
+		k.ir.Name, k.ir.Trusted = op, strings.HasSuffix(r.key.builtin, "Tiles")
 	}
 	k.device = d
 	k.function, err = d.driver.Load(k.ir)

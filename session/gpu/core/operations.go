@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
 )
 
@@ -16,7 +17,12 @@ const (
 	TileThreads = blockThreads
 	PerThread   = 16
 	TileSize    = TileThreads * PerThread
+
+	maxReduced = kernel.MaxStaticShared / TileThreads // bytes of an element
 )
+
+// Few is how many elements a thread of an elementwise kernel has. With one, a GPU cannot start blocks as fast as its memory serves them.
+const Few = 4
 
 // builtin launches the kernel called name, whose type argument is a's element type.
 // Of args, the arrays from index sources on stand for one parameter; if there is no such parameter, it is -1.
@@ -63,7 +69,7 @@ func pieces(n, size int) int { return (n + size - 1) / size }
 
 // each launches an elementwise kernel, whose first argument is a.
 func (a *Array) each(op, name string, args ...any) {
-	a.builtin(op, name, pieces(a.n, blockThreads), -1, append([]any{a}, args...)...)
+	a.builtin(op, name, pieces(a.n, Few*blockThreads), -1, append([]any{a}, args...)...)
 }
 
 func (a *Array) fill(op string, value any) {
@@ -125,7 +131,11 @@ func Map(target Holder, f any, srcs []Holder) {
 		defer release()
 		args = append(args, safe)
 	}
-	dst.builtin(op, "mapElements", pieces(dst.n, blockThreads), 2, args...)
+	if dst.device().info.GPU && dst.n >= 1<<22 && dst.elem.Size <= 8 { // with fewer elements, a slow f needs every thread
+		dst.builtin(op, "mapFew", pieces(dst.n, Few*blockThreads), 2, args...)
+	} else {
+		dst.builtin(op, "mapElements", pieces(dst.n, blockThreads), 2, args...)
+	}
 }
 
 // Reduce combines a's elements with the kernel called name, tile by tile until one
@@ -137,18 +147,35 @@ func (a *Array) Reduce(op, name string, result unsafe.Pointer, args ...any) bool
 	if a.n == 0 {
 		return false
 	}
-	if a.elem.Size*TileThreads > kernel.MaxStaticShared {
-		fail(op, "the elements have %d bytes, over the limit of %d", a.elem.Size, kernel.MaxStaticShared/TileThreads)
+	if a.elem.Size > maxReduced {
+		fail(op, "the elements have %d bytes, over the limit of %d", a.elem.Size, maxReduced)
 	}
 	level, room := a, a.workspace(op)
 	for level.n > 1 {
 		tiles := pieces(level.n, TileSize)
 		totals := room.view(0, tiles)
+		if tiles == 1 {
+			totals = totals.nearHost(op)
+		}
 		a.builtin(op, name, tiles, -1, append([]any{totals, level}, args...)...)
 		level, room = totals, room.view(tiles, room.n)
 	}
 	level.read(op, result)
 	return true
+}
+
+// nearHost returns room for one element that is quicker to read than a, or else a.
+func (a *Array) nearHost(op string) *Array {
+	d := a.device()
+	allocator, ok := d.driver.(driver.HostAllocator)
+	if !ok {
+		return a
+	} else if d.result == nil {
+		memory, err := allocator.AllocOnHost(maxReduced)
+		must(op, d.check(err))
+		d.result = &allocation{&block{device: d, memory: memory, bytes: maxReduced}}
+	}
+	return &Array{allocation: d.result, elem: a.elem, n: 1}
 }
 
 // workspace returns room for the totals of a's tiles, their totals, and so on. It is the device's, for one operation at a time.

@@ -143,7 +143,7 @@ func (s *Stream) copyBuffer(op string, dst, src *Array) {
 		dst.assign(op, src)
 		return
 	}
-	must(op, s.device.queue(onDevice, dst.Bytes(), s.use(op), func() error {
+	must(op, s.device.queue(onDevice, 2*dst.Bytes(), s.use(op), func() error {
 		return s.queue.Copy(dst.allocation.memory, dst.start(), src.allocation.memory, src.start(), dst.Bytes())
 	}))
 }

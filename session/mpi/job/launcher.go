@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,6 +47,16 @@ func MoveSocket() error {
 // Abort has the launcher end every rank. Open MPI's does so when one fails; MPICH's must be told, in the words of PMI-1.
 func Abort(status int) {
 	if fd, ok := number("PMI_FD"); ok {
+		// It drops what it has not yet read of this rank's output, which says why.
+		for deadline := time.Now().Add(2 * time.Second); (unread(1) || unread(2)) && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
 		_, _ = unix.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", status)) // it may have gone already
 	}
+}
+
+func unread(pipe int) bool {
+	const fionread = 0x541B // Linux's; elsewhere the call fails
+	n, err := unix.IoctlGetInt(pipe, fionread)
+	return err == nil && n > 0
 }

@@ -119,6 +119,7 @@ func (r *Request) Wait() error {
 		case waited > 100*time.Millisecond:
 			time.Sleep(50 * time.Microsecond)
 		case waited > 20*time.Microsecond:
+			runtime.Gosched() // a rank is often bound to one core
 			dl.Yield()
 		}
 	}
