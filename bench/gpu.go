@@ -10,7 +10,7 @@ import (
 func gpuSuite() {
 	ours, floor, cupy, torch, numba := &samples{}, &samples{}, &samples{who: "CuPy"}, &samples{who: "PyTorch"}, &samples{who: "Numba"}
 	floor.collect("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
-	floor.collect("nvcc", "-O2", "-arch=native", "-o", "floor", "floor.cu", "-lcuda")
+	floor.collect("nvcc", "-O2", "-arch=native", "-o", "floor", "floor.cu", "-lcuda", "-lnvrtc")
 	for round := range 8 {
 		if round == 1 { // the first filled the caches
 			ours.values, cupy.values, floor.values = nil, nil, nil
@@ -39,6 +39,9 @@ func gpuSuite() {
 	for name, passes := range map[string]float64{"saxpy": 3, "map": 3, "sum": 1, "scan": 2} { // a copy makes two
 		floor.add(name, floor.median("a copy of 2^28")/2*passes)
 	}
+	floor.add("replay", floor.median("1000 replayed")/1000)
+	floor.add("edit Go", floor.median("edit"))
+	floor.add("edit C", floor.median("edit"))
 	either := []*samples{cupy, torch}
 	compare(ours, floor, []row{
 		{"Process start to first result", "start", 2, []*samples{cupy}},

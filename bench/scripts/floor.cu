@@ -3,6 +3,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cuda.h>
+#include <malloc.h>
+#include <nvrtc.h>
+#include <string>
 
 __global__ void saxpy(float a, const float *x, float *y, int n) {
 	int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -18,7 +21,18 @@ template <class Round> void measure(const char *name, int count, Round round) {
 	}
 }
 
+void compileNothing() {
+	static int edits;
+	std::string source = "__global__ void k" + std::to_string(edits++) + "() {}", arch = "-arch=sm_" + std::to_string(__CUDA_ARCH_LIST__ / 10);
+	const char *options[] = {arch.c_str(), "--minimal", "--no-cache"};
+	nvrtcProgram program;
+	nvrtcCreateProgram(&program, source.c_str(), "k.cu", 0, nullptr, nullptr);
+	if (nvrtcCompileProgram(program, 3, options) != NVRTC_SUCCESS) exit(1);
+	nvrtcDestroyProgram(&program);
+}
+
 int main(int argc, char **) {
+	mallopt(M_TRIM_THRESHOLD, 64 << 20), mallopt(M_MMAP_THRESHOLD, 16 << 20); // or NVRTC spends a tenth of its time in page faults
 	if (argc > 1) { // only make a context
 		puts(cudaFree(nullptr) == cudaSuccess ? "1999" : "failed");
 		return fflush(stdout);
@@ -32,6 +46,14 @@ int main(int argc, char **) {
 	void *args[] = {&a, &x, &y, &n};
 	auto launch = [&] { cuLaunchKernel(f, 1, 1, 1, 256, 1, 1, 0, nullptr, args, nullptr); };
 	measure("launch", 20000, launch);
+	cudaStream_t stream;
+	cudaGraph_t graph;
+	cudaGraphExec_t replay;
+	cudaStreamCreate(&stream), cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+	for (int i = 0; i < 1000; i++) saxpy<<<1, 256, 0, stream>>>(a, x, y, n);
+	cudaStreamEndCapture(stream, &graph), cudaGraphInstantiate(&replay, graph);
+	measure("1000 replayed", 20, [&] { cudaGraphLaunch(replay, nullptr); });
+	measure("edit", 1, compileNothing);
 	measure("small sum", 2000, [&] { launch(), cuStreamSynchronize(nullptr); });
 	auto up = [&](size_t size) { cudaMemcpy(x, host, size, cudaMemcpyHostToDevice); };
 	auto down = [&](size_t size) { cudaMemcpy(host, x, size, cudaMemcpyDeviceToHost); };

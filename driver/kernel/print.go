@@ -25,7 +25,9 @@ type printer struct {
 	depth     int
 	loops     []*Block
 	labels    map[*Block]string
-	globals   [3]bool // which of t.X, t.Y and t.Z are used
+	fault     []string       // the variables for a message and its values
+	failures  map[int]string // the label where that many of them are reported
+	globals   [3]bool        // which of t.X, t.Y and t.Z are used
 	homes     map[*Var]*home
 	residents map[*[]Stmt][]*Var
 	err       error
@@ -36,7 +38,7 @@ func Print(k *Kernel, d *Dialect) (Program, error) {
 	if d.lockstep {
 		k = inLockstep(k)
 	}
-	p := &printer{names: newNames(), dialect: d, kernel: k, labels: map[*Block]string{}, depth: 1}
+	p := &printer{names: newNames(), dialect: d, kernel: k, labels: map[*Block]string{}, failures: map[int]string{}, depth: 1}
 	p.program.Entry = p.fresh("go_" + k.Name)
 	var params []string
 	for _, param := range k.Params {
@@ -45,6 +47,7 @@ func Print(k *Kernel, d *Dialect) (Program, error) {
 	p.sharedMemory()
 	p.findHomes()
 	p.list(&k.Body.Body)
+	p.reportFailures()
 	if p.program.Reports {
 		params = append(params, d.spaces[Global]+"u64 *status", "u32 kernel_id")
 	}
@@ -55,6 +58,9 @@ func Print(k *Kernel, d *Dialect) (Program, error) {
 		source.WriteString("\n" + part + "\n")
 	}
 	fmt.Fprintf(&source, "\n%s %s(%s) {\n", d.kernel, p.program.Entry, strings.Join(params, ", "))
+	if p.fault != nil {
+		fmt.Fprintf(&source, "\tu64 %s;\n", strings.Join(p.fault, ", "))
+	}
 	for axis, used := range p.globals {
 		if used {
 			fmt.Fprintf(&source, "\tconst i64 %s = (i64)%s * %s + %s;\n", globalName(axis),

@@ -2,6 +2,8 @@ package kernel
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -22,7 +24,7 @@ func (p *printer) report(r *Report) {
 	}
 	text := p.reporter(m.Fatal, len(r.Values)) + "(" + strings.Join(args, ", ") + ");"
 	if m.Fatal && r.instead == nil {
-		text += " return;"
+		text = p.jumpToFailure(args[2:])
 	} else if m.Fatal {
 		stop := r.instead[0].(*Assign)
 		text += fmt.Sprintf(" %s = %s; %s", p.bare(stop.Place), p.bare(stop.Value), p.exit(r.instead[1].(*Exit).From))
@@ -31,6 +33,28 @@ func (p *printer) report(r *Report) {
 		p.line("%s", text)
 	} else {
 		p.line("if (%s) { %s }", p.bare(r.When), text)
+	}
+}
+
+// jumpToFailure leaves a message and its values for the kernel's end. To report in each place would cost the compiler a fifth more time.
+func (p *printer) jumpToFailure(record []string) string {
+	var text strings.Builder
+	for i, value := range record {
+		if i == len(p.fault) {
+			p.fault = append(p.fault, p.fresh("fault"))
+		}
+		fmt.Fprintf(&text, "%s = %s; ", p.fault[i], value)
+	}
+	if p.failures[len(record)] == "" {
+		p.failures[len(record)] = p.fresh("failed")
+	}
+	return text.String() + "goto " + p.failures[len(record)] + ";"
+}
+
+func (p *printer) reportFailures() {
+	for _, n := range slices.Sorted(maps.Keys(p.failures)) {
+		p.line("return;\n%s:", p.failures[n])
+		p.line("%s(status, kernel_id, %s);", p.reporter(true, n-1), strings.Join(p.fault[:n], ", "))
 	}
 }
 

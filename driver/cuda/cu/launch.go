@@ -19,7 +19,7 @@ func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, arg
 	} else if err == nil && len(sizes) != len(args) {
 		return launchKernel.refuse("the kernel takes %d arguments, not %d", len(sizes), len(args))
 	}
-	l := &launcher{params: make([]unsafe.Pointer, len(args))}
+	values := make([][]byte, len(args))
 	for i, arg := range args {
 		value, err := dl.Value(arg)
 		if err != nil {
@@ -27,7 +27,7 @@ func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, arg
 		} else if sizes != nil && len(value) != sizes[i] {
 			return launchKernel.refuse("argument %d is a %T of %d bytes, but its parameter has %d", i+1, arg, len(value), sizes[i])
 		}
-		l.params[i] = unsafe.Pointer(&value[0])
+		values[i] = value
 	}
 	for _, n := range [...]int{grid[0], grid[1], grid[2], block[0], block[1], block[2], sharedBytes} {
 		if n != int(uint32(n)) {
@@ -38,40 +38,41 @@ func LaunchKernel(f Function, grid, block [3]int, sharedBytes int, s Stream, arg
 	if err != nil {
 		return err
 	}
-	l.set(f, grid, block, sharedBytes, s)
-	return l.launchIn(c)
+	return new(direct).launch(c, f, grid, block, sharedBytes, s, values)
 }
 
 // A launcher calls cuLaunchKernel without allocating, if it is on the heap.
-type launcher struct {
-	params  []unsafe.Pointer // to the value of each of the kernel's parameters
-	args    [11]uintptr
-	context [1]uintptr
-}
+type launcher struct{ args [11]uintptr }
 
-func (l *launcher) point(args [][]byte) {
-	l.params = l.params[:0]
-	for _, arg := range args {
-		l.params = append(l.params, unsafe.Pointer(unsafe.SliceData(arg)))
-	}
-}
-
-func (l *launcher) set(f Function, grid, block [3]int, sharedBytes int, s Stream) {
+// set takes params, which point to each argument, and which the caller keeps alive.
+func (l *launcher) set(f Function, grid, block [3]int, sharedBytes int, s Stream, params unsafe.Pointer) {
 	l.args = [...]uintptr{
 		uintptr(f), uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]), uintptr(block[0]), uintptr(block[1]), uintptr(block[2]),
-		uintptr(sharedBytes), uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(l.params))), 0,
+		uintptr(sharedBytes), uintptr(s), uintptr(params), 0,
 	}
 }
 
 func (l *launcher) launch() error { return launchKernel.raw(l.args[:]...) }
 
-func (l *launcher) launchIn(c Context) error {
+// A direct launches from the calling goroutine.
+type direct struct {
+	launcher launcher
+	params   []unsafe.Pointer
+	context  [1]uintptr
+}
+
+func (d *direct) launch(c Context, f Function, grid, block [3]int, sharedBytes int, s Stream, args [][]byte) error {
+	d.params, d.context[0] = d.params[:0], uintptr(c)
+	for _, arg := range args {
+		d.params = append(d.params, unsafe.Pointer(unsafe.SliceData(arg)))
+	}
+	d.launcher.set(f, grid, block, sharedBytes, s, unsafe.Pointer(unsafe.SliceData(d.params)))
 	catchUp()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	l.context[0] = uintptr(c)
-	if err := ctxSetCurrent.raw(l.context[:]...); err != nil {
+	defer runtime.KeepAlive(d)
+	if err := ctxSetCurrent.raw(d.context[:]...); err != nil {
 		return err
 	}
-	return l.launch()
+	return d.launcher.launch()
 }

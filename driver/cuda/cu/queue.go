@@ -12,10 +12,11 @@ import (
 // the driver, so the caller's loop runs meanwhile. Every other call of this package first waits for it to catch up.
 type Queue struct {
 	context Context
-	slots   [64]slot
-	direct  launcher
+	slots   [256]slot
+	direct  direct
 	streak  int
 	last    time.Duration // since epoch
+	roomTo  uint64        // as far as given is known to be able to go
 
 	_       [64]byte // the two threads write to cache lines of their own
 	given   atomic.Uint64
@@ -28,11 +29,12 @@ type Queue struct {
 
 type slot struct {
 	launcher launcher
-	words    [32]uint64 // the arguments
+	room     [48]uint64 // the launcher's pointers, and the arguments right after them: the other thread fetches few lines
 }
 
 const (
 	burstLength = 16
+	stride      = 32                    // launches between the times that the threads tell each other of progress, while both are busy
 	burstGap    = 25 * time.Microsecond // between launches; the thread waits twice as long for more
 )
 
@@ -99,28 +101,26 @@ func (q *Queue) Launch(f Function, grid, block [3]int, sharedBytes int, s Stream
 	if q.streak >= burstLength && canShare && q.enqueue(f, grid, block, sharedBytes, s, args) {
 		return nil
 	}
-	q.direct.point(args)
-	q.direct.set(f, grid, block, sharedBytes, s)
-	return q.direct.launchIn(q.context)
+	return q.direct.launch(q.context, f, grid, block, sharedBytes, s, args)
 }
 
 // enqueue reports false if the arguments do not fit.
 func (q *Queue) enqueue(f Function, grid, block [3]int, sharedBytes int, s Stream, args [][]byte) bool {
 	n := q.given.Load()
-	if n >= uint64(len(q.slots)) {
-		q.await(n - uint64(len(q.slots)) + 1)
+	if size := uint64(len(q.slots)); n >= q.roomTo {
+		q.await(max(n+stride, size) - size)
+		q.roomTo = q.sent.Load() + size
 	}
-	slot, used := &q.slots[n%uint64(len(q.slots))], 0
-	slot.launcher.params = slot.launcher.params[:0]
-	for _, arg := range args {
-		words := len(arg)/8 + min(1, len(arg)%8)
-		if used+max(1, words) > len(slot.words) {
+	slot, used := &q.slots[n%uint64(len(q.slots))], len(args)
+	for i, arg := range args {
+		words := (len(arg) + 7) / 8
+		if used+max(1, words) > len(slot.room) {
 			return false
 		}
-		copy(unsafe.Slice((*byte)(unsafe.Pointer(&slot.words[used])), len(arg)), arg)
-		slot.launcher.params, used = append(slot.launcher.params, unsafe.Pointer(&slot.words[used])), used+words
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(&slot.room[used])), len(arg)), arg)
+		slot.room[i], used = uint64(uintptr(unsafe.Pointer(&slot.room[used]))), used+words
 	}
-	slot.launcher.set(f, grid, block, sharedBytes, s)
+	slot.launcher.set(f, grid, block, sharedBytes, s, unsafe.Pointer(&slot.room))
 	if q.given.Store(n + 1); !q.running.Load() && q.running.CompareAndSwap(false, true) {
 		go q.serve()
 	}
@@ -131,15 +131,16 @@ func (q *Queue) serve() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	unbound := q.context.bind()
-	for n := q.sent.Load(); q.more(n); n++ {
-		err := unbound
-		if err == nil && q.failure.Load() == nil {
-			err = q.slots[n%uint64(len(q.slots))].launcher.launch()
+	for n := q.sent.Load(); q.more(n); q.sent.Store(n) {
+		for end := min(q.given.Load(), n+stride); n < end; n++ {
+			err := unbound
+			if err == nil && q.failure.Load() == nil {
+				err = q.slots[n%uint64(len(q.slots))].launcher.launch()
+			}
+			if err != nil {
+				q.failure.Store(new(err))
+			}
 		}
-		if err != nil {
-			q.failure.Store(new(err))
-		}
-		q.sent.Store(n + 1)
 	}
 }
 
