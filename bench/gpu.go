@@ -19,14 +19,14 @@ func gpuSuite() {
 		cupy.start("1999", "python3", "start.py")
 		floor.start("1999", "./floor", "context")
 	}
-	for range 2 {
+	for range 3 {
 		ours.collect(*gpush, "--device", "cuda", "gpu.gpush")
 		ours.collect(*gpush, "--device", "cuda", "--keep-going", edits())
 		cupy.collect("python3", "on_cupy.py")
 		torch.collect("python3", "on_torch.py")
+		numba.collect("python3", "on_numba.py")
 		floor.collect("./floor")
 	}
-	numba.collect("python3", "on_numba.py")
 	ours.collect(*gpush, "--device", "cuda", "kernels.gpush")
 
 	loop, c := &samples{who: "gpush's loop"}, &samples{who: "CUDA C"}

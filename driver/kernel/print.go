@@ -143,8 +143,12 @@ func (p *printer) list(list *[]Stmt) {
 	for _, v := range p.declaredIn(list) {
 		p.line("%s;", p.declaration(v))
 	}
-	for _, s := range *list {
-		p.statement(s)
+	for rest := *list; len(rest) > 0; {
+		n := p.checks(rest)
+		if n == 0 {
+			p.statement(rest[0])
+		}
+		rest = rest[max(n, 1):]
 	}
 }
 

@@ -2,8 +2,6 @@ package kernel
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -33,28 +31,6 @@ func (p *printer) report(r *Report) {
 		p.line("%s", text)
 	} else {
 		p.line("if (%s) { %s }", p.bare(r.When), text)
-	}
-}
-
-// jumpToFailure leaves a message and its values for the kernel's end. To report in each place would cost the compiler a fifth more time.
-func (p *printer) jumpToFailure(record []string) string {
-	var text strings.Builder
-	for i, value := range record {
-		if i == len(p.fault) {
-			p.fault = append(p.fault, p.fresh("fault"))
-		}
-		fmt.Fprintf(&text, "%s = %s; ", p.fault[i], value)
-	}
-	if p.failures[len(record)] == "" {
-		p.failures[len(record)] = p.fresh("failed")
-	}
-	return text.String() + "goto " + p.failures[len(record)] + ";"
-}
-
-func (p *printer) reportFailures() {
-	for _, n := range slices.Sorted(maps.Keys(p.failures)) {
-		p.line("return;\n%s:", p.failures[n])
-		p.line("%s(status, kernel_id, %s);", p.reporter(true, n-1), strings.Join(p.fault[:n], ", "))
 	}
 }
 

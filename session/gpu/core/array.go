@@ -230,8 +230,14 @@ func (a *Array) Slice(low, high int) *Array {
 }
 
 // AsBytes returns a view of a's memory as bytes.
-func (a *Array) AsBytes() *Array {
-	return &Array{allocation: a.allocation, elem: plainType(reflect.TypeFor[byte]()), offset: a.start(), n: a.Bytes(), shape: []int{a.Bytes()}}
+func (a *Array) AsBytes() *Array { return a.as(plainType(reflect.TypeFor[byte]())) }
+
+// as returns a one-dimensional view of a's bytes as elements of a type whose size divides that of a's.
+func (a *Array) as(elem *element) *Array {
+	view := a.view(0, a.n)
+	view.elem, view.offset, view.n = elem, a.start()/elem.Size, a.Bytes()/elem.Size
+	view.shape = []int{view.n}
+	return view
 }
 
 // Reshape is Buffer.Reshape.

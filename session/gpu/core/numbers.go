@@ -21,7 +21,7 @@ type Numbers struct {
 }
 
 // Up to this many elements go to the cpu device, which has no compiler to wait for.
-const fewElements = 1 << 20
+const fewElements = 1 << 18
 
 var scalarTypes = map[kernel.Kind]reflect.Type{
 	kernel.Bool: reflect.TypeFor[uint8](), kernel.Float32: reflect.TypeFor[float32](), kernel.Float64: reflect.TypeFor[float64](),
@@ -38,14 +38,6 @@ func (e *element) scalars() (scalar *element, n int) {
 		return nil, 0
 	}
 	return plainType(scalarTypes[first.Kind]), len(leaves)
-}
-
-// as returns a one-dimensional view of a's bytes as elements of a type whose size divides that of a's.
-func (a *Array) as(elem *element) *Array {
-	view := a.view(0, a.n)
-	view.elem, view.offset, view.n = elem, a.start()/elem.Size, a.Bytes()/elem.Size
-	view.shape = []int{view.n}
-	return view
 }
 
 // NumbersOf takes a buffer or a slice. what names it in errors. The caller calls Release.
