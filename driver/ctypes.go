@@ -2,6 +2,7 @@ package driver
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,8 @@ var (
 	cVector     = regexp.MustCompile(`^([a-z]+?)(1|2|3|4|8|16)(_\d+a)?$`)
 
 	cScalars = map[string]kernel.Kind{
-		"bool": kernel.Bool, "float": kernel.Float32, "double": kernel.Float64,
+		"unsigned": kernel.Uint32,
+		"bool":     kernel.Bool, "float": kernel.Float32, "double": kernel.Float64,
 		"char": kernel.Int8, "signed char": kernel.Int8, "unsigned char": kernel.Uint8, "uchar": kernel.Uint8,
 		"short": kernel.Int16, "unsigned short": kernel.Uint16, "ushort": kernel.Uint16,
 		"int": kernel.Int32, "unsigned int": kernel.Uint32, "uint": kernel.Uint32,
@@ -54,4 +56,39 @@ func ParseParam(name, cType string) Param {
 		}
 	}
 	return p
+}
+
+var (
+	cComment = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
+	cStruct  = regexp.MustCompile(`\bstruct\s*(\w*)\s*\{([\w\s,;]*)\}\s*(\w*)`)
+	cFields  = regexp.MustCompile(`^\s*([\w\s]+?)\s+(\w+(?:\s*,\s*\w+)*)\s*$`)
+)
+
+// FieldsOf returns the fields of the struct that a Param's type names, if source has one definition of it, which is of numbers alone.
+// Neither compiler tells more than a struct's size.
+func FieldsOf(p Param, source string) (fields []Param) {
+	if p.Class != Opaque {
+		return nil
+	}
+	name := strings.TrimPrefix(strings.Trim(cQualifiers.ReplaceAllString(p.C, ""), "* "), "struct ")
+	for _, match := range cStruct.FindAllStringSubmatch(cComment.ReplaceAllString(source, " "), -1) {
+		if match[1] != name && match[3] != name {
+			continue
+		} else if fields != nil {
+			return nil
+		}
+		for line := range strings.SplitSeq(strings.TrimRight(match[2], "; \t\n"), ";") {
+			parts := cFields.FindStringSubmatch(line)
+			if parts == nil {
+				return nil
+			}
+			for field := range strings.SplitSeq(parts[2], ",") {
+				fields = append(fields, ParseParam(strings.TrimSpace(field), parts[1]))
+			}
+		}
+	}
+	if slices.ContainsFunc(fields, func(f Param) bool { return f.Class > Byte || f.Lanes > 1 }) {
+		return nil
+	}
+	return fields
 }

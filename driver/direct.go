@@ -37,6 +37,13 @@ func InCell() bool {
 type Wrapper interface {
 	// Wrap checks that handle is this device's and has that many bytes. The memory's Free leaves it allocated.
 	Wrap(handle uintptr, bytes int) (Memory, error)
+	Origin(handle uintptr) (Origin, error)
+}
+
+// An Origin is where memory starts: at an offset in an object of the vendor's, or if there is none, at an address.
+type Origin struct {
+	Object uintptr
+	Offset int
 }
 
 // An ObjectTaker is a Device whose kernels take objects of its vendor's API, such as images.

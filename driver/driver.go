@@ -114,7 +114,7 @@ type Launch struct {
 }
 
 // Traffic counts the accesses of threads to buffers. An atomic update is one of each.
-type Traffic struct{ Reads, Writes int64 }
+type Traffic struct{ Reads, Writes, Bytes int64 }
 
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.
 type Arg struct {
@@ -144,6 +144,8 @@ type Module interface {
 	// Names lists the kernels, but not templates.
 	Names() []string
 	Kernel(name string) (Function, []Param, error)
+	// Release waits for its kernels, if it must.
+	Release() error
 }
 
 // Symbols is a Module that has variables in device memory.
@@ -162,6 +164,7 @@ type Param struct {
 	Scalar  kernel.Kind // if Class is Scalar
 	Lanes   int         // more than 1 for a vector such as float4
 	Size    int         // of the value or the pointee; 0 if not known
+	Fields  []Param     // of a struct of numbers that is plainly written
 }
 
 // Class is the sort of data in a Param.

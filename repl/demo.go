@@ -57,8 +57,8 @@ func (c *Console) runSteps(steps []Step) error {
 		if !c.present(step) {
 			continue
 		}
-		if stopped, _ := c.run(step.Cell, interrupts); stopped {
-			return &session.Exit{Status: interruptedStatus}
+		if stopped, _ := c.run(step.Cell, interrupts); stopped != nil {
+			return &session.Exit{Status: statusAfter(stopped)}
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+"syscall"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ type Console struct {
 }
 
 // run runs one cell, which Ctrl-C interrupts, and prints its error unless that is an exit.
-func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bool, err error) {
+func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped os.Signal, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	if c.CellTimeout > 0 {
@@ -36,8 +37,7 @@ func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bo
 	go func() { done <- c.Session.Run(ctx, source, c.print) }()
 	for {
 		select {
-		case <-interrupts:
-			stopped = true
+		case stopped = <-interrupts:
 			cancel()
 		case err := <-done:
 			c.endCell()
@@ -49,8 +49,8 @@ func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped bo
 	}
 }
 
-// interruptedStatus is how a shell reports SIGINT.
-const interruptedStatus = 130
+// statusAfter is how a shell reports a signal.
+func statusAfter(s os.Signal) int { return 128 + int(s.(syscall.Signal)) }
 
 func notifyInterrupts() chan os.Signal {
 	interrupts := make(chan os.Signal, 1)
@@ -67,12 +67,17 @@ func (c *Console) Script(script cell.Cell, keepGoing bool) (status int) {
 func (c *Console) Cells(cells []cell.Cell, keepGoing bool) (status int) {
 	interrupts := notifyInterrupts()
 	defer signal.Stop(interrupts)
+	for _, s := range []os.Signal{syscall.SIGTERM, syscall.SIGHUP} { // so that a job's time limit leaves a notebook's outputs
+		if !signal.Ignored(s) {
+			signal.Notify(interrupts, s)
+		}
+	}
 	for _, source := range cells {
 		stopped, err := c.run(source, interrupts)
 		if exit, ok := errors.AsType[*session.Exit](err); ok {
 			return exit.Status
-		} else if stopped {
-			return interruptedStatus
+		} else if stopped != nil {
+			return statusAfter(stopped)
 		} else if err != nil {
 			if status = 1; !keepGoing {
 				break

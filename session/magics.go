@@ -102,6 +102,8 @@ func (s *Session) command(ctx context.Context, item cell.Item, body func()) erro
 	return m.run(s, c)
 }
 
+var stdin = os.Stdin // as it was given, in the mode that commands expect
+
 func (s *Session) shell(ctx context.Context, line string) error {
 	if err := s.gpu.Sync(); err != nil {
 		return err
@@ -109,7 +111,7 @@ func (s *Session) shell(ctx context.Context, line string) error {
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	command.Stdout, command.Stderr, command.WaitDelay = os.Stdout, os.Stderr, time.Second
 	if !s.options.AsksForInput {
-		command.Stdin = os.Stdin
+		command.Stdin = stdin
 	}
 	err := command.Run()
 	if ctx.Err() != nil {

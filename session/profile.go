@@ -61,6 +61,9 @@ func profileTable(entries []*core.Entry) display.Bundle {
 		if several {
 			row[0] += " (" + e.Device + ")"
 		}
+		if e.IsKernel && e.Device == "cpu" {
+			e.Bytes = int(e.Traffic.Bytes)
+		}
 		if e.Bytes > 0 {
 			row[5], row[6] = core.Size(e.Bytes), fmt.Sprintf("%.2f", float64(e.Bytes)/float64(max(e.Time, 1)))
 		}

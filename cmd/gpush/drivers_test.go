@@ -37,8 +37,8 @@ y.Host();
 	onEachDevice(t, func(t *testing.T, device string) {
 		got := run(t, "s.gpush", script, "gpush", "--device", device)
 		expectLines(t, got.stdout+got.stderr, `^ON `+device+`.* CALLS +TIME +EACH +SHARE +BYTES +GB/s`, `^copy to the device +1`+timed+`4.0 KiB`, `^copy on the device +1`+timed,
-			`^add +1,500`+timed+`12 MiB +\d`, `^copy to the host +1`+timed, `a run \(median .*\), and [1-9].* on the device$`, `a run \(median .*\)$`)
-		if more := map[string]string{"cpu": `^add .* 12,000 +6,000$`, "cuda": `^occupancy by threads in a block: .*100% at 256`}[device]; more != "" {
+			`^add +1,500`+timed+`(12 MiB|70 KiB) +\d`, `^copy to the host +1`+timed, `a run \(median .*\), and [1-9].* on the device$`, `a run \(median .*\)$`)
+		if more := map[string]string{"cpu": `^add .* 70 KiB .* 12,000 +6,000$`, "cuda": `^occupancy by threads in a block: .*100% at 256`}[device]; more != "" {
 			expectLines(t, got.stdout, more)
 		}
 	})

@@ -22,6 +22,9 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(args) > 1 && !strings.HasPrefix(args[1], "-") {
+				return fmt.Errorf("check takes one file, and then a compiler's options, not %s", args[1])
+			}
 			options := shellQuoted(args[1:]) + "\n"
 			if header, ok := map[string]string{".cu": "%%cuda " + options, ".cuh": "%%cuda " + options, ".cl": "%%opencl " + options}[strings.ToLower(filepath.Ext(args[0]))]; ok {
 				script.Text, script.Line = header+script.Text, 0

@@ -82,6 +82,10 @@ func TestAnErrorInOneRankEndsTheJob(t *testing.T) {
 				t.Errorf("%s\n%+v", script, got)
 			}
 		}
+		stuck := "mpi.Barrier()\n%%\ntime.AfterFunc(time.Second/4, func() { p, _ := os.FindProcess(os.Getppid()); p.Signal(os.Interrupt) })\nmpi.Recv([]int{0}, 1-mpi.Rank())"
+		if got := launch(t, 2, "cpu", stuck); got.status == 0 || !strings.Contains(got.stderr, "job.gpush:4:9: interrupted") {
+			t.Errorf("an interrupted wait: %+v", got)
+		}
 		if got := launch(t, 3, "cpu", "if mpi.Rank() == 1 { time.Sleep(1200 * time.Millisecond) }"); got != (result{}) {
 			t.Errorf("a rank that ends late: %+v", got)
 		}

@@ -29,6 +29,8 @@ func (s *settings) runNotebook(cmd *cobra.Command, args []string) error {
 	if s.output != "" { // to find out after a long run would lose its results
 		if _, err := replace.Target(s.output); err != nil {
 			return err
+		} else if !notebook.Is(s.output) {
+			return fmt.Errorf("-o %s: the name must end in .ipynb", s.output)
 		}
 	}
 	// A cell may be tagged as one that fails, so a lost worker is always replaced.

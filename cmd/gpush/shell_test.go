@@ -44,6 +44,13 @@ func TestShellKeys(t *testing.T) {
 	s.expect("say:")
 	s.ask("hello", `hello`)
 	s.ask("strings.ToUpper(word)", `HELLO`)
+	s.ask("kept := func() int { return 6 * 7 }\r!true", `\[\d+\] `)
+	s.send(`fmt.Println("again" + ":"); fmt.Scanln(&word)` + "\r")
+	s.expect("again:")
+	s.send("\x03")
+	s.expect(`interrupted(?s:.*)\[\d+\] `)
+	s.ask("kept()", `\b42\r\n`)
+	s.ask("strings.ToUpper(word)", `HELLO`)
 	s.ask("os.Exit(3)", `exit status 3`)
 	s.ask("\x1b[A\x1b[A", `HELLO`)
 

@@ -66,10 +66,10 @@ func (w *trafficWatch) touch(b *block, active lanes, addresses vector, size int,
 			continue
 		}
 		if kind != writes {
-			w.Reads++
+			w.Reads, w.Bytes = w.Reads+1, w.Bytes+int64(size)
 		}
 		if kind != reads {
-			w.Writes++
+			w.Writes, w.Bytes = w.Writes+1, w.Bytes+int64(size)
 		}
 		for i := range uint64(size >> w.shift) {
 			w.note(b, w.cell(b, addresses[l]>>w.shift+i), l, pos, kind)

@@ -93,6 +93,7 @@ type device struct {
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
+	printed   int              // by code that has been unloaded since the last wait
 	capturing bool             // when waiting for the context is itself an error
 	printers  map[*loaded]bool // whose kernels may have called printf since the last wait
 }

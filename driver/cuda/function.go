@@ -16,6 +16,7 @@ type loaded struct {
 	ptx      string
 	prints   bool // it may call printf
 	printed  int  // slots of the driver's, as last read
+	launched bool
 	captured bool // a graph launches one of its kernels
 }
 
@@ -27,6 +28,19 @@ func (d *device) load(image []byte, ptx string) (*loaded, error) {
 			return fmt.Errorf("%w\n%s", err, log)
 		}
 		return err
+	})
+}
+
+func (l *loaded) unload() error {
+	return l.device.do(func() error {
+		if err := cu.CtxSynchronize(); err != nil {
+			return err
+		}
+		if l.device.printers[l] { // its count goes with it
+			l.device.printed += l.newlyPrinted()
+		}
+		l.prints = false
+		return cu.ModuleUnload(l.handle)
 	})
 }
 
@@ -83,7 +97,7 @@ func (f *function) Launch(l *driver.Launch) error {
 		}
 	}
 	d := f.device
-	if f.captured = f.captured || l.Captured; f.prints {
+	if f.launched, f.captured = true, f.captured || l.Captured; f.prints {
 		d.printers[f.loaded] = true
 	}
 	if shared := l.Shared; shared > f.sharedOpen { // past 48 KiB, a kernel must opt in

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -55,6 +56,14 @@ func cubinSymbols(cubin []byte) (entries []string, variables map[string]string, 
 		}
 	}
 	return entries, variables, err
+}
+
+// holdsAddresses reports whether a variable of a cubin starts out as the address of another, or of a function.
+func holdsAddresses(cubin []byte) bool {
+	file, err := elf.NewFile(bytes.NewReader(cubin))
+	return err != nil || slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
+		return strings.HasPrefix(s.Name, ".rel") && s.Size > 0 && (strings.Contains(s.Name, ".nv.global") || strings.HasSuffix(s.Name, ".nv.constant3"))
+	})
 }
 
 var (

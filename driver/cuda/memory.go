@@ -54,6 +54,11 @@ func (d *device) Wrap(handle uintptr, size int) (driver.Memory, error) {
 	})
 }
 
+// Origin implements driver.Wrapper.
+func (*device) Origin(handle uintptr) (driver.Origin, error) {
+	return driver.Origin{Offset: int(handle)}, nil
+}
+
 func (m *memory) Handle(offset int) (uintptr, error) { return uintptr(m.at(offset)), nil }
 
 func (m *memory) Location() (driver.Location, bool) {

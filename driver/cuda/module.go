@@ -16,6 +16,7 @@ import (
 type module struct {
 	unit      *Unit
 	code      *loaded
+	others    []*loaded // instances that have no variables
 	names     []string
 	functions map[string]*function // in code
 	symbols   map[string]*memory   // likewise
@@ -35,10 +36,17 @@ func (d *device) Compile(s driver.Source) (driver.Module, error) {
 }
 
 func newModule(u *Unit, code *loaded) *module {
-	return &module{u, code, u.Names(), map[string]*function{}, map[string]*memory{}}
+	return &module{u, code, nil, u.Names(), map[string]*function{}, map[string]*memory{}}
 }
 
 func (m *module) Names() []string { return m.names }
+
+func (m *module) Release() (err error) {
+	for _, code := range append(m.others, m.code) {
+		err = errors.Join(err, code.unload())
+	}
+	return err
+}
 
 func (m *module) Kernel(name string) (_ driver.Function, _ []driver.Param, err error) {
 	u, code := m.unit, m.code
@@ -66,17 +74,30 @@ func (m *module) extend(instance string) (*Unit, *loaded, error) {
 		return nil, nil, err
 	}
 	code, err := m.code.device.load(u.compiled.CUBIN, u.compiled.PTX)
-	if err == nil && len(u.variables) > 0 {
-		err = m.move(u, code)
+	if err != nil {
+		return nil, nil, err
+	} else if len(u.variables) == 0 {
+		m.others = append(m.others, code)
+		return u, code, nil
 	}
-	return u, code, err
+	unused := m.code
+	if err = m.move(u, code); err != nil {
+		unused = code
+	}
+	return u, code, errors.Join(err, unused.unload())
 }
 
 func (m *module) move(u *Unit, code *loaded) error {
 	if m.code.captured {
 		return errors.New("a graph has been recorded with this module's variables: get its templates' instances before recording")
 	}
+	if m.code.launched && holdsAddresses(u.compiled.CUBIN) {
+		return errors.New("this module's variables hold addresses: get its templates' instances before launching any of its kernels")
+	}
 	for name := range m.unit.variables {
+		if !m.code.launched && m.symbols[name] == nil {
+			continue // it is as it started
+		}
 		from, size, err := m.code.variable(m.unit.variables[name])
 		to, _, failure := code.variable(u.variables[name])
 		if err = errors.Join(err, failure); err != nil {
@@ -94,6 +115,7 @@ func (m *module) move(u *Unit, code *loaded) error {
 		}
 		*f = *moved
 	}
+	code.launched = m.code.launched
 	m.unit, m.code = u, code
 	return nil
 }

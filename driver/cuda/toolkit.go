@@ -93,6 +93,11 @@ func openToolkit(path string) (*toolkit, error) {
 			}
 		}
 	}
+	for _, dir := range t.includes { // a header that was missing may have been installed
+		if info, err := os.Stat(dir); err == nil {
+			t.identity += fmt.Sprint(" ", info.ModTime().UnixNano())
+		}
+	}
 	return t, nil
 }
 

@@ -36,7 +36,10 @@ func Analyze(s driver.Source, arch string) (*Unit, error) {
 	if failure := u.strip(); errors.Is(failure, hostcode.ErrNothing) {
 		return nil, err
 	} else if failure != nil {
-		return nil, &driver.CompileError{Log: fmt.Sprintf("%v\nnote: host code could not be left out: %v", err, failure)}
+		if log := err.Error(); !strings.Contains(log, "cannot open source file") && !strings.Contains(log, "JIT mode") {
+			return nil, err // it is about device code
+		}
+		return nil, &driver.CompileError{Log: failure.Error()}
 	}
 	if err = u.analyze(); isRejection(err) && u.leftOut() != "" {
 		err = &driver.CompileError{Log: fmt.Sprintf("%v\nnote: %s; a function that a kernel calls needs __device__", err, u.leftOut())}
@@ -118,7 +121,7 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
 	if u.device != nil {
 		text, prelude, p.Headers = u.device.Text, u.device.Prelude, u.device.Headers
 	}
-	if own = strings.Join(append(included, text), "\n"); strings.Contains(own, "printf") {
+	if own = strings.Join(append(included, text), "\n"); strings.Contains(own, "printf") && !declaresPrintf.MatchString(own) {
 		prelude = countPrintf + prelude
 	}
 	if !beyondMinimal.MatchString(own + prelude + strings.Join(p.Options, " ")) {

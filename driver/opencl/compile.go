@@ -65,6 +65,7 @@ type module struct {
 	options string
 	program cl.Program
 	names   []string
+	kernels []cl.Kernel
 }
 
 func (d *device) Compile(s driver.Source) (driver.Module, error) {
@@ -112,6 +113,13 @@ func placeLog(log string, s driver.Source) string {
 
 func (m *module) Names() []string { return m.names }
 
+func (m *module) Release() (err error) {
+	for _, k := range m.kernels {
+		err = errors.Join(err, cl.ReleaseKernel(k))
+	}
+	return errors.Join(err, cl.ReleaseProgram(m.program))
+}
+
 func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 	if !slices.Contains(m.names, name) {
 		return nil, nil, fmt.Errorf("the module has no kernel %s; it has %v", name, m.names)
@@ -120,6 +128,7 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	m.kernels = append(m.kernels, f.id)
 	count, err := cl.GetKernelInfo(f.id, cl.KernelNumArgs)
 	params := make([]driver.Param, count.Int())
 	for i := range params {

@@ -66,3 +66,13 @@ func (d *device) Wrap(handle uintptr, size int) (driver.Memory, error) {
 	d.free -= size
 	return &memory{device: d, id: id, size: size}, cl.RetainMemObject(id)
 }
+
+// Origin implements driver.Wrapper.
+func (*device) Origin(handle uintptr) (driver.Origin, error) {
+	parent, err := cl.GetMemObjectInfo(cl.Mem(handle), cl.MemAssociatedMemobject)
+	if err != nil || parent.Int() == 0 {
+		return driver.Origin{Object: handle}, err
+	}
+	offset, err := cl.GetMemObjectInfo(cl.Mem(handle), cl.MemOffset)
+	return driver.Origin{Object: uintptr(parent.Int()), Offset: offset.Int()}, err
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -150,7 +151,10 @@ func (e *Evaluator) Explain(err error) error {
 
 // describePanic is panicError, run as a cell is, since the value's methods may be the user's.
 func (e *Evaluator) describePanic(ctx context.Context, p *rt.Panic) (err *Error) {
-	if _, fatal := p.Value.(rt.Fatal); !fatal {
+	failure, fatal := p.Value.(rt.Fatal)
+	if ctx.Err() != nil && errors.Is(failure.Err, os.ErrDeadlineExceeded) { // how a read of the terminal is interrupted
+		p.Value = rt.Fatal{Err: rt.ErrInterrupted}
+	} else if !fatal {
 		if e.machine.Main(ctx, func(*rt.Frame) { err = e.panicError(p) }); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"iter"
@@ -43,6 +44,11 @@ func (s site) suggest(wrong string) string {
 	})
 }
 
+// shellWords are what people type in other shells.
+var shellWords = map[string]string{
+	"undefined: help": " (type %help)", "undefined: exit": " (Ctrl-D or os.Exit(0) leaves)", "undefined: quit": " (Ctrl-D or os.Exit(0) leaves)",
+}
+
 // suggestSpellings adds to the problems that are about an unknown name or member, unless they have a hint already.
 func (u *unit) suggestSpellings() {
 	unknown := map[token.Pos]*problem{}
@@ -57,7 +63,7 @@ func (u *unit) suggestSpellings() {
 	}
 	for _, s := range u.sites(func(id *ast.Ident) bool { return unknown[id.Pos()] != nil }) {
 		if p := unknown[s.id.Pos()]; p != nil {
-			p.message += s.suggest(s.id.Name)
+			p.message += cmp.Or(shellWords[p.message], s.suggest(s.id.Name))
 			delete(unknown, s.id.Pos())
 		}
 	}

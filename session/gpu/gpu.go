@@ -49,6 +49,9 @@ func Run(k, n any, args ...any) { core.Run(k, n, args) }
 // Launch is k<<<grid, block>>>(args...). grid and block are integers or Dims.
 func Launch(k, grid, block any, args ...any) { core.Launch(k, grid, block, args) }
 
+// FindRaces calls work, in which launches on the cpu device also fail at a data race on a buffer, as they do in %%profile.
+func FindRaces(work func()) { core.FindRaces(work) }
+
 // SharedMem is an argument that gives each block n elements of shared memory: for a slice
 // parameter in Go, a __local one in OpenCL C, or, after the others, extern __shared__ in CUDA C.
 func SharedMem[T any](n int) SharedMemory { return core.SharedMem(typeOf[T](), n) }

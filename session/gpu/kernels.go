@@ -72,22 +72,15 @@ func mapElements[T any](t Thread, dst []T, f, sources any) {
 	}
 }
 
-// mapFew stores nothing until it has read everything, so that a thread's loads are in flight together.
-//
+// applyAtBoth is applyAt at i and at j. It reads the sources at both first, so that those loads are in flight together.
+func applyAtBoth[T any](f, sources any, i, j int) (T, T) { panic(onDeviceOnly("Map")) }
+
 //gpu:unchecked
-func mapFew[T any](t Thread, dst []T, f, sources any) {
-	if nth(t, few-1) >= len(dst) {
-		for i := nth(t, 0); i < len(dst); i += threads {
-			dst[i] = applyAt[T](f, sources, i)
-		}
-		return
-	}
-	var results [few]T
-	for k := range few {
-		results[k] = applyAt[T](f, sources, nth(t, k))
-	}
-	for k := range few {
-		dst[nth(t, k)] = results[k]
+func mapPairs[T any](t Thread, dst []T, f, sources any) {
+	if i := t.X + t.BlockIdx.X*threads; i+threads < len(dst) {
+		dst[i], dst[i+threads] = applyAtBoth[T](f, sources, i, i+threads)
+	} else if i < len(dst) {
+		dst[i] = applyAt[T](f, sources, i)
 	}
 }
 

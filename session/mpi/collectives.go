@@ -25,7 +25,9 @@ var collective sync.Mutex
 
 // agree starts a call that every rank makes. Where MPI would hang or mix up data, it fails on all of them.
 func agree(op string, w *job.World, details string) (end func()) {
-	collective.Lock()
+	if !collective.TryLock() { // the other ranks might take the two in the other order
+		fail(op, "another goroutine is in a collective call")
+	}
 	began := false
 	defer func() {
 		if !began {

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"fmt"
+	"hash/crc32"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -42,7 +43,11 @@ func dataOf(op string, value any) data {
 
 // describe is what must match on the other side: parts equal parts of d.
 func (d data) describe(parts int) string {
-	return fmt.Sprintf("%d of %s (%d bytes)", d.bytes/parts/int(d.elem.Size()), strings.ReplaceAll(d.elem.String(), "main.", ""), d.bytes/parts)
+	name := strings.ReplaceAll(d.elem.String(), "main.", "")
+	if len(name) > 40 { // messages have room for little more
+		name = fmt.Sprintf("%s...%08x", strings.ToValidUTF8(name[:28], ""), crc32.ChecksumIEEE([]byte(name)))
+	}
+	return fmt.Sprintf("%d of %s (%d bytes)", d.bytes/parts/int(d.elem.Size()), name, d.bytes/parts)
 }
 
 func (d data) read(offset int, into []byte) []byte {

@@ -22,6 +22,7 @@ const maxTag = 32767
 // A message starts with an envelope, which holds its data too if that is small. Otherwise that follows in bulk.
 type envelope struct {
 	from, bulkTag int32
+	bytes         int
 	contents      [120]byte // their description
 	data          [32 << 10]byte
 }
@@ -69,6 +70,7 @@ func send(d data, to, tag int) (finish func()) {
 	checkPartner(d.op, to)
 	w, e := world(d.op), envelopes.Get().(*envelope)
 	e.from, e.bulkTag, e.contents = int32(Rank()), int32(bulkTags.Add(1)%job.FarewellTag), contentsOf(d)
+	e.bytes = d.bytes
 	enclosed := 0
 	if d.bytes <= len(e.data) {
 		enclosed = len(d.read(0, e.data[:d.bytes]))
@@ -112,21 +114,23 @@ func receive(d data, from, tag int) int {
 	must(d.op, w.Recv(e.upTo(len(e.data)), from, tag, false).Wait())
 	defer envelopes.Put(e)
 	if e.contents != contentsOf(d) {
+		receiveBulk(d.op, w, e, func(int, []byte) {}) // or its sender would wait for ever
 		fail(d.op, "rank %d sent %s, and rank %d expects %s", e.from, bytes.TrimRight(e.contents[:], "\x00"), Rank(), d.describe(1))
 	}
 	if d.bytes <= len(e.data) {
 		d.write(0, e.data[:d.bytes])
-	} else {
-		receiveBulk(w, d, e)
 	}
+	receiveBulk(d.op, w, e, d.write)
 	return int(e.from)
 }
 
-func receiveBulk(w *job.World, d data, e *envelope) {
-	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
-		must(d.op, w.Recv(piece, int(e.from), int(e.bulkTag), true).Wait())
-		d.write(offset, piece)
-	})
+func receiveBulk(op string, w *job.World, e *envelope, write func(offset int, piece []byte)) {
+	if e.bytes > len(e.data) {
+		inPieces(e.bytes, 0, func(offset int, piece, _ []byte) {
+			must(op, w.Recv(piece, int(e.from), int(e.bulkTag), true).Wait())
+			write(offset, piece)
+		})
+	}
 }
 
 // Sendrecv sends out to one rank while it fills in from another, so a ring of ranks does not deadlock.

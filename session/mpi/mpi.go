@@ -2,7 +2,8 @@
 // Open MPI or MPICH. Without a launcher it is a world of one, and needs no library.
 //
 // Wherever a buffer is taken, so is a slice. Both sides of every call are checked against each other.
-// The functions panic with a *gpu.Error, and are safe to call from any goroutine.
+// The functions panic with a *gpu.Error, and any goroutine may call them; but a rank makes
+// one collective call at a time, in the same order as the others.
 package mpi
 
 import (
@@ -24,7 +25,7 @@ func must(op string, err error) {
 
 var (
 	place  = sync.OnceValues(job.Place)
-	join   = sync.OnceValues(job.Join)
+	join   = sync.OnceValues(func() (*job.World, error) { return job.Join(core.Interrupted) })
 	joined atomic.Bool
 )
 

@@ -45,12 +45,15 @@ func Serve(backends driver.Backends) error {
 		s.front.send(reply{Event: &e})
 		<-shown
 	}
+	var terminal *terminal
 	interrupt, ended := func() {}, make(chan struct{})
 	close(ended)
 	for r := range s.front.received {
 		switch {
 		case r.Start != nil:
-			s.begin(r.Start, backends)
+			if s.begin(r.Start, backends); s.input == nil {
+				terminal = openTerminal()
+			}
 		case r.Run != nil:
 			ctx, cancel := context.WithCancel(context.Background())
 			interrupt, ended = cancel, make(chan struct{})
@@ -59,6 +62,8 @@ func Serve(backends driver.Backends) error {
 				outcome := finished(s.session, func() error {
 					if s.input != nil {
 						defer s.input.open(ctx)()
+					} else if terminal != nil {
+						defer terminal.open(ctx)()
 					}
 					return s.session.Run(ctx, *r.Run, emit)
 				})

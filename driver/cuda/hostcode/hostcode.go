@@ -8,11 +8,7 @@ package hostcode
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gpush/gpush/driver"
 )
@@ -29,14 +25,15 @@ type Device struct {
 // ErrNothing says that a program is all the device's already.
 var ErrNothing = errors.New("there is no host code")
 
-var errNoKernel = errors.New("there is no __global__ function, so nothing would remain")
+var errNoKernel = errors.New("there is host code, but no __global__ function")
 
 type file struct {
 	path         string
 	text         []byte
 	directives   []token
+	aside        []token // see branch
 	declarations []*declaration
-	includes     map[int]string // what replaces the directive at each offset
+	edits        map[token]string // what replaces a token
 }
 
 type program struct {
@@ -48,9 +45,12 @@ type program struct {
 	namespaces   map[string]bool
 	declaring    map[string][]*declaration
 	used         map[string]bool
+	bases        map[string]bool // the classes that others derive from
 	pending      [][]token
 	device       Device
 	changed      bool
+	usesToolkit  bool
+	usesStd      bool // its names need no std::
 }
 
 // Strip returns the device's part of s. It finds headers in dirs, and leaves those in system to the compiler.
@@ -60,10 +60,11 @@ func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 		dirs: dirs, system: system, numbers: map[string]int{}, macros: map[string][]token{}, declaring: map[string][]*declaration{}, used: map[string]bool{},
 		namespaces: map[string]bool{"std": true, "cooperative_groups": true, "nvcuda": true, "cub": true, "cuda": true},
 	}
-	if err := p.read(s.Name, s.Text); err != nil {
+	if err := p.read(s.Name, s.Text, s.Line); err != nil {
 		return Device{}, err
 	}
 	p.findMarks()
+	p.findBases()
 	for _, expression := range extra {
 		p.pending = append(p.pending, scan(expression, false))
 	}
@@ -84,98 +85,9 @@ func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 	if p.device.Prelude = p.prelude(); !p.changed && p.device.Prelude == "" {
 		return Device{}, ErrNothing
 	} else if !p.used["__global__"] {
-		return Device{}, errNoKernel
+		return Device{}, fmt.Errorf("%s: error: %w", s.Name, errNoKernel)
 	}
 	return p.device, nil
-}
-
-func headerName(number int) string { return fmt.Sprintf("gpush-header-%d.h", number) }
-
-var (
-	include    = regexp.MustCompile(`^#\s*include\s*([<"])([^">]+)[">]`)
-	pragmaOnce = regexp.MustCompile(`^#\s*pragma\s+once\b`)
-)
-
-func (p *program) read(path, text string) (err error) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-	f := &file{path: path, text: []byte(text), includes: map[int]string{}}
-	p.files = append(p.files, f)
-	var code []token
-	disabled := 0 // how deep inside #if 0
-	for _, t := range scan(text, true) {
-		if !t.isDirective() {
-			if disabled == 0 {
-				code = append(code, t)
-			}
-			continue
-		}
-		f.directives = append(f.directives, t)
-		switch words := append(scan(t.text[1:], false), token{}, token{}); {
-		case disabled > 0 && strings.HasPrefix(words[0].text, "if"), words[0].text == "if" && words[1].text == "0" && words[2].text == "":
-			disabled++
-		case disabled > 0 && words[0].text == "endif", disabled == 1 && strings.HasPrefix(words[0].text, "el"):
-			disabled--
-		case disabled > 0:
-		case words[0].text == "define" && len(words) > 3:
-			p.macros[words[1].text] = append(p.macros[words[1].text], words[2:len(words)-2]...)
-		case words[0].text == "include":
-			err = errors.Join(err, p.include(f, t))
-		}
-	}
-	if err == nil {
-		if f.declarations, err = split(code, p.namespaces); err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return err
-}
-
-func (p *program) include(f *file, directive token) error {
-	parts := include.FindStringSubmatch(directive.text)
-	if parts == nil {
-		return nil
-	}
-	name, dirs := parts[2], p.dirs
-	if parts[1] == `"` {
-		dirs = slices.Concat([]string{filepath.Dir(f.path)}, dirs)
-	}
-	switch path := find(name, dirs); {
-	case path != "" && (parts[1] == `"` || !hostHeader.MatchString(name)):
-		number, known := p.numbers[path]
-		if !known {
-			number = len(p.files)
-		}
-		if f.includes[directive.start], p.numbers[path] = `#include "`+headerName(number)+`"`, number; known {
-			return nil
-		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		return p.read(path, string(text))
-	case (strings.HasPrefix(name, "cublas") || strings.HasPrefix(name, "cufft")) && find("cuComplex.h", p.system) != "":
-		p.used["cuComplex.h"] = true
-	case hostHeader.MatchString(name):
-	case find(name, p.system) != "" || parts[1] == `"`: // if the program's own is missing, the compiler says so
-		return nil
-	case !slices.Contains(p.device.Missing, name):
-		p.device.Missing = append(p.device.Missing, name)
-	}
-	f.includes[directive.start], p.changed = "", true
-	return nil
-}
-
-func find(name string, dirs []string) string {
-	for _, dir := range dirs {
-		path := name
-		if !filepath.IsAbs(name) {
-			path = filepath.Join(dir, name)
-		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path
-		}
-	}
-	return ""
 }
 
 // findMarks finds the words that make a declaration the device's.
@@ -194,6 +106,19 @@ func (p *program) findMarks() {
 	}
 }
 
+func (p *program) findBases() {
+	p.bases = map[string]bool{}
+	for _, f := range p.files {
+		for _, d := range f.declarations {
+			if colon := slices.IndexFunc(d.head, func(t token) bool { return t.text == ":" }); d.definesType && colon >= 0 {
+				for _, t := range d.head[colon:] {
+					p.bases[t.text] = true
+				}
+			}
+		}
+	}
+}
+
 func (p *program) isMarked(d *declaration) bool {
 	return slices.ContainsFunc(d.head, func(t token) bool { return p.marks[t.text] }) || slices.ContainsFunc(d.members, p.isMarked)
 }
@@ -202,12 +127,15 @@ func (p *program) isMarked(d *declaration) bool {
 func (p *program) sort(d *declaration) {
 	switch first := d.tokens[0].text; {
 	case first == "using" && d.has("namespace"):
-		if len(d.head) > 2 && p.namespaces[d.head[2].text] {
+		if len(d.head) > 2 && p.namespaces[d.head[2].text] && (d.head[2].text != "std" || len(d.head) == 3) {
 			p.keep(d)
+			p.usesStd = p.usesStd || d.head[2].text == "std"
 		}
-	case p.isMarked(d), first == "static_assert", d.called == "operator" && d.has("constexpr"):
+	case p.isMarked(d), p.declaresByMacro(d), first == "static_assert", d.called == "operator" && d.has("constexpr"):
 		p.keep(d)
-	case d.has("constexpr", "typedef", "using"), d.called == "" && (d.isType() || d.has("const")):
+	case d.isTypeOrConstant(), p.hasConstantType(d):
+		d.variables = d.hostVariables()
+		p.changed = p.changed || len(d.variables) > 0
 		for _, name := range d.names {
 			p.declaring[name] = append(p.declaring[name], d)
 		}
@@ -219,9 +147,34 @@ func (p *program) sort(d *declaration) {
 	}
 }
 
+// declaresByMacro reports whether d is the call of a macro that declares a type or a constant. Its names cannot be seen.
+func (p *program) declaresByMacro(d *declaration) bool {
+	body := p.macros[d.tokens[0].text]
+	if len(d.head) != 1 || len(body) == 0 || d.tokens[len(d.tokens)-1].text == "}" {
+		return false
+	} else if body[0].text == "(" {
+		body = body[1+slices.IndexFunc(body, func(t token) bool { return t.text == ")" }):]
+	}
+	declarations, _ := split(body, p.namespaces) // one that is not whole declares nothing by itself
+	return slices.ContainsFunc(declarations, (*declaration).isTypeOrConstant)
+}
+
+// hasConstantType reports whether d is a variable whose type is an alias such as using cint = const int.
+func (p *program) hasConstantType(d *declaration) bool {
+	return d.called == "" && !d.has("*") && slices.ContainsFunc(p.declaring[d.tokens[0].text], func(alias *declaration) bool {
+		has := func(word string) bool {
+			return slices.ContainsFunc(alias.tokens, func(t token) bool { return t.text == word })
+		}
+		return alias.has("using", "typedef") && has("const") && !has("*")
+	})
+}
+
 func (p *program) keep(d *declaration) {
 	if d.kept {
 		return
+	}
+	if d.unmarked = d.called != "" && d.has("constexpr") && !p.isMarked(d); d.unmarked {
+		p.changed = true
 	}
 	if d.kept = true; len(d.members) == 0 {
 		p.pending = append(p.pending, d.tokens)
@@ -229,11 +182,12 @@ func (p *program) keep(d *declaration) {
 	}
 	p.pending = append(p.pending, d.tokens[:slices.Index(d.tokens, d.members[0].tokens[0])], d.head)
 	for _, member := range d.members {
-		// Only a body is refused by the compiler. Leaving out a virtual function would change the layout.
-		if hasBody := member.called != "" && member.tokens[len(member.tokens)-1].text == "}"; !hasBody || p.isMarked(member) || member.has("constexpr", "virtual") {
+		// Leaving out a virtual function would change the layout, as would leaving a base class without its constructors.
+		if !member.isFunction() || p.isMarked(member) || member.has("constexpr", "virtual") {
 			p.keep(member)
-		} else {
-			p.changed = true
+		} else if p.changed = true; p.bases[member.called] && !member.has("template") && !usesHostLibrary(member.signature()) {
+			member.stub = true
+			p.pending = append(p.pending, member.signature())
 		}
 	}
 }
@@ -243,7 +197,7 @@ func (p *program) reach() {
 	for ; len(p.pending) > 0; p.pending = p.pending[1:] {
 		tokens := p.pending[0]
 		for i, t := range tokens {
-			if i >= 3 && tokens[i-1].text == ":" && tokens[i-3].text == "std" {
+			if isInStd(tokens, i) || p.usesStd && i+1 < len(tokens) && tokens[i+1].text == "<" && portableHeader(t.text) != "" && p.declaring[t.text] == nil {
 				p.used["std::"+t.text] = true
 			}
 			if !t.isWord() || p.used[t.text] {
@@ -255,57 +209,4 @@ func (p *program) reach() {
 			}
 		}
 	}
-}
-
-func (f *file) blank(t token) {
-	for i := t.start; i < t.end(); i++ {
-		if f.text[i] != '\n' {
-			f.text[i] = ' '
-		}
-	}
-}
-
-func (f *file) blankAll(declarations []*declaration) {
-	for _, d := range declarations {
-		if d.kept {
-			f.blankAll(d.members)
-			continue
-		}
-		for _, t := range d.tokens {
-			f.blank(t)
-		}
-		// A pragma is about the statement after it.
-		i, _ := slices.BinarySearchFunc(f.directives, d.tokens[0].start, func(t token, at int) int { return t.start - at })
-		for ; i < len(f.directives) && f.directives[i].start < d.tokens[len(d.tokens)-1].start; i++ {
-			if strings.Contains(f.directives[i].text, "pragma") && !strings.Contains(f.directives[i].text, "define") {
-				f.blank(f.directives[i])
-			}
-		}
-	}
-}
-
-func (p *program) write(f *file) string {
-	f.blankAll(f.declarations)
-	var text strings.Builder
-	done, once := 0, false
-	for _, t := range f.directives {
-		replacement, replaced := f.includes[t.start]
-		if pragmaOnce.MatchString(t.text) {
-			replaced, once = true, true
-		}
-		if replaced {
-			text.Write(f.text[done:t.start])
-			text.WriteString(replacement + strings.Repeat("\n", strings.Count(t.text, "\n")))
-			done = t.end()
-		}
-	}
-	text.Write(f.text[done:])
-	if f == p.files[0] {
-		return text.String()
-	}
-	placed := driver.Source{Name: f.path, Line: 1}.LineDirective() + text.String() + "\n"
-	if once {
-		return fmt.Sprintf("#ifndef GPUSH_HEADER_%d\n#define GPUSH_HEADER_%[1]d\n%s#endif\n", p.numbers[f.path], placed)
-	}
-	return placed
 }

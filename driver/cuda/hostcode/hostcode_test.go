@@ -1,7 +1,6 @@
 package hostcode
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -21,20 +20,24 @@ float *d_a; // host
 dim3 block(16, 16); // host
 std::vector<int> sizes = {1, 2}; // host
 enum { Red, Green };
+template <class T> using Many = thrust::host_vector<T>; // host
+template <class T> using Unused = Many<T>; // host
+using cint = const int;
+cint Depth = 2;
 enum Mode { Fast, Slow }; // host
 typedef float (*Op)(float);
 typedef struct { float *data; } Matrix;
 struct Timer { std::string name; void start() {} }; // host
 template <class T, int N = (1 > 0)> struct __align__(16) Vec {
 	T x;
-	Vec() : x{0} {} // host
+	Vec(std::string) : x{0} {} // host
 	BOTH explicit Vec(T v) : x{v} {}
 public:
 	BOTH bool operator<(const Vec &o) const { return x < o.x; }
 	void print() const { puts(R"x(})")x"); } // host
 };
 std::ostream &operator<<(std::ostream &o, const Matrix &) { return o; } // host
-constexpr int twice(int n) { return 2 * n; }
+MARK constexpr int twice(int n) { return 2 * n; }
 auto hostOnly(int n) -> std::vector<int> { return {n, 1'000, '}'}; } // host
 DEFINE(first)
 void launch(); // host
@@ -45,7 +48,7 @@ static void helper() { auto f = [] __device__ (int) {}; } // host
 #if 0
 void unbalanced() {
 #endif
-__global__ void k(Matrix d_a, Op op) { /* } */ d_a.data[Green] = op(M_PI); }
+__global__ void k(Matrix d_a, Op op) { /* } */ d_a.data[Green + Depth] = op(M_PI); }
 int main() { // host
 #pragma omp parallel // host
 	k<<<1, 1>>>({}, 0); // host
@@ -72,12 +75,12 @@ func TestStrip(t *testing.T) {
 
 // A slip must stay the compiler's to report: leaving code out would hide it.
 func TestMistakesAreNotHostCode(t *testing.T) {
-	for text, want := range map[string]error{
-		"__global__ void k(int *p) { if (p) p[0] = 1; } p[1] = 2; }": errUnbalanced,
-		"__global void k(int *p) {}":                                 errNoKernel,
-		"struct Unused { nosuch x; }; __global__ void k() {}":        ErrNothing,
+	for text, want := range map[string]string{
+		"__global__ void k(int *p) { if (p) p[0] = 1; }\np[1] = 2; }": "(2): error: this } has no match",
+		"__global void k(int *p) {}":                                  errNoKernel.Error(),
+		"struct Unused { nosuch x; }; __global__ void k() {}":         ErrNothing.Error(),
 	} {
-		if _, err := Strip(driver.Source{Text: text}, nil, nil, nil); !errors.Is(err, want) {
+		if _, err := Strip(driver.Source{Text: text, Line: 1}, nil, nil, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

@@ -13,7 +13,12 @@ var hostHeader = regexp.MustCompile(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3
 	`(assert|complex|ctype|errno|fcntl|fenv|float|getopt|inttypes|limits|locale|malloc|math|memory|omp|pthread|setjmp|signal|` +
 	`std[a-z]+|strings?|time|unistd|wchar|[Ww]indows|cuda|cuda_(runtime|runtime_api|profiler_api|gl_interop)|cudaProfiler|builtin_types|` +
 	`device_(launch_parameters|functions|atomic_functions)|driver_(types|functions)|host_defines|math_functions|vector_(types|functions)|` +
-	`cublas\w*|cudnn|cufft\w*|curand|cusolver\w*|cusparse\w*|nccl|nvrtc|nvToolsExt\w*)\.h)$`)
+	`helper_(cuda|functions|string|timer|image|gl)|cublas\w*|cudnn|cufft\w*|curand|cusolver\w*|cusparse\w*|nccl|nvrtc|nvToolsExt\w*)\.h)$`)
+
+const cudaVersion = "(__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)"
+
+// deviceHeader matches the toolkit's headers for device code. If one is not installed, that is the error to give.
+var deviceHeader = regexp.MustCompile(`^(cuda_(fp|bf|pipeline|awbarrier)|curand_|cuComplex|mma\.h|math_constants|cooperative_groups|cub/|cuda/)`)
 
 // What device code may use of the C library, which nvcc gets from the host's headers.
 var (
@@ -31,6 +36,8 @@ var (
 		"LLONG_MAX": "0x7fffffffffffffffLL", "LLONG_MIN": "(-0x7fffffffffffffffLL - 1)", "ULLONG_MAX": "0xffffffffffffffffULL",
 		"INT8_MAX": "127", "INT8_MIN": "(-128)", "UINT8_MAX": "255", "INT16_MAX": "32767", "INT16_MIN": "(-32768)", "UINT16_MAX": "65535",
 		"INT32_MAX": "0x7fffffff", "INT32_MIN": "(-0x7fffffff - 1)", "UINT32_MAX": "0xffffffffU", "SIZE_MAX": "0xffffffffffffffffUL",
+		"UINTPTR_MAX": "0xffffffffffffffffUL", "INTPTR_MAX": "0x7fffffffffffffffL", "PTRDIFF_MAX": "0x7fffffffffffffffL", "__WORDSIZE": "64",
+		"CUDA_VERSION": cudaVersion, "CUDART_VERSION": cudaVersion,
 		"INT64_MAX": "0x7fffffffffffffffLL", "INT64_MIN": "(-0x7fffffffffffffffLL - 1)", "UINT64_MAX": "0xffffffffffffffffULL",
 		"FLT_MAX": "3.40282346638528859812e+38F", "FLT_MIN": "1.17549435082228750797e-38F", "FLT_EPSILON": "1.1920928955078125e-7F",
 		"DBL_MAX": "1.79769313486231570815e+308", "DBL_MIN": "2.22507385850720138309e-308", "DBL_EPSILON": "2.22044604925031308085e-16",
@@ -62,18 +69,48 @@ var (
 	wordStart = regexp.MustCompile(`\B[A-Z]`)
 )
 
+func portableHeader(name string) string {
+	for _, part := range portable {
+		if part.names.MatchString(name) {
+			return part.header
+		}
+	}
+	return ""
+}
+
+func isInStd(tokens []token, i int) bool {
+	return i >= 3 && tokens[i-1].text == ":" && tokens[i-3].text == "std"
+}
+
+// usesHostLibrary reports whether tokens name Thrust, or a part of std that a device does not have.
+func usesHostLibrary(tokens []token) bool {
+	for i, t := range tokens {
+		if t.text == "thrust" || isInStd(tokens, i) && t.text != "printf" && !builtIn.MatchString(t.text) && portableHeader(t.text) == "" {
+			return true
+		}
+	}
+	return false
+}
+
 // prelude declares what the kept code uses and the program does not declare.
 func (p *program) prelude() string {
-	var global, std strings.Builder
+	for name := range p.used {
+		member, inStd := strings.CutPrefix(name, "std::")
+		p.usesToolkit = p.usesToolkit || name == "cub" || name == "cuComplex.h" || inStd && portableHeader(member) != ""
+	}
+	var global, defines, std strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(p.used)) {
-		_, isMacro := p.macros[name]
 		member, inStd := strings.CutPrefix(name, "std::")
 		switch {
-		case len(p.declaring[name]) > 0 || isMacro:
+		case len(p.declaring[name]) > 0:
 		case typedefs[name] != "":
-			fmt.Fprintf(&global, "typedef %s %s;\n", typedefs[name], name)
+			cType := typedefs[name]
+			if !p.usesToolkit { // as on Linux; the toolkit's headers make them long long for NVRTC, and would clash
+				cType = strings.Replace(cType, "long long", "long", 1)
+			}
+			fmt.Fprintf(&global, "typedef %s %s;\n", cType, name)
 		case macros[name] != "":
-			fmt.Fprintf(&global, "#define %s %s\n", name, macros[name])
+			fmt.Fprintf(&defines, "#ifndef %s\n#define %[1]s %s\n#endif\n", name, macros[name])
 		case name == "cuComplex.h": // with which the headers of the host's libraries come
 			global.WriteString("#include <cuComplex.h>\n#include <cuda_fp16.h>\n")
 		case p.used["cub"] && cubClass.MatchString(name): // NVRTC cannot compile cub/cub.cuh
@@ -82,17 +119,13 @@ func (p *program) prelude() string {
 			std.WriteString("using ::printf;\nusing ::gpush_printf;\n") // which the back end's macro makes of it
 		case inStd && builtIn.MatchString(member):
 			fmt.Fprintf(&std, "using ::%s;\n", member)
-		case inStd:
-			for _, part := range portable {
-				if part.names.MatchString(member) {
-					fmt.Fprintf(&global, "#include <cuda/std/%s>\n", part.header)
-					fmt.Fprintf(&std, "using ::cuda::std::%s;\n", member)
-				}
-			}
+		case inStd && portableHeader(member) != "":
+			fmt.Fprintf(&global, "#include <cuda/std/%s>\n", portableHeader(member))
+			fmt.Fprintf(&std, "using ::cuda::std::%s;\n", member)
 		}
 	}
 	if p.used["std"] {
 		fmt.Fprintf(&global, "namespace std {\n%s}\n", &std)
 	}
-	return global.String()
+	return global.String() + defines.String()
 }

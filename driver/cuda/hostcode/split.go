@@ -1,30 +1,74 @@
 package hostcode
 
 import (
-	"errors"
 	"slices"
 	"strings"
 )
 
 // A declaration is one of a namespace or a class.
 type declaration struct {
-	tokens  []token
-	head    []token  // without what is in brackets, or after =
-	names   []string // that it may declare
-	called  string   // the name before its parameters, if it is a function
-	members []*declaration
-	kept    bool
+	tokens          []token
+	head            []token  // without what is in brackets, or after =
+	names           []string // that it may declare
+	called          string   // the name before its parameters, if it is a function
+	members         []*declaration
+	signatureLength int
+	bodyLength      int     // up to the end of a type's body
+	variables       []token // after that, which are left out
+	definesType     bool
+	kept            bool
+	unmarked        bool // it is a constexpr function that the compiler would take for the host's
+	stub            bool // only its signature is kept
 }
 
 func (d *declaration) has(words ...string) bool {
 	return slices.ContainsFunc(d.head, func(t token) bool { return slices.Contains(words, t.text) })
 }
 
-func (d *declaration) isType() bool {
-	return d.has("typedef", "using", "struct", "class", "union", "enum")
+// isTypeOrConstant reports whether device code could use d, though it is not marked.
+func (d *declaration) isTypeOrConstant() bool {
+	switch {
+	case d.definesType:
+		return true
+	case usesHostLibrary(d.tokens):
+		return false
+	case d.has("constexpr", "typedef", "using"):
+		return true
+	case d.called != "":
+		return false
+	}
+	isForward := len(d.head) >= 2 && slices.Contains(typeWords, d.head[len(d.head)-2].text)
+	return isForward || d.has("const") && !d.has("*")
 }
 
-var errUnbalanced = errors.New("brackets do not match")
+// isFunction reports whether d declares a function that is not the compiler's own, as one that is = default is.
+func (d *declaration) isFunction() bool {
+	if d.called == "" || d.tokens[len(d.tokens)-1].text == "}" {
+		return d.called != ""
+	}
+	word, isMacro := d.tokens[max(0, len(d.tokens)-2)].text, len(d.called) > 1 && d.called == strings.ToUpper(d.called)
+	return word != "default" && word != "delete" && !isMacro && !d.has("typedef", "using", "static_assert")
+}
+
+// signature returns a function's tokens up to its initializers or its body.
+func (d *declaration) signature() []token { return d.tokens[:d.signatureLength] }
+
+var typeWords = []string{"struct", "class", "union", "enum"}
+
+// hostVariables returns what follows the body in a declaration such as struct S {...} s;
+func (d *declaration) hostVariables() []token {
+	if last := len(d.tokens) - 1; d.definesType && !d.has("typedef", "const", "constexpr") && d.bodyLength < last && d.tokens[d.bodyLength].text != "__attribute__" {
+		return d.tokens[d.bodyLength:last]
+	}
+	return nil
+}
+
+// An unmatched is a bracket without a partner, or one that is nested too deeply.
+type unmatched token
+
+func (u *unmatched) Error() string {
+	return "this " + u.text + " has no match, so host code cannot be told from device code"
+}
 
 // Namespaces and classes nest far less deeply in any real program.
 const maxNesting = 256
@@ -44,16 +88,16 @@ func split(tokens []token, namespaces map[string]bool) ([]*declaration, error) {
 			open = append(open, i)
 		} else if kind := strings.Index(")]}", t.text); len(t.text) == 1 && kind >= 0 {
 			if len(open) == 0 || tokens[open[len(open)-1]].text[0] != "([{"[kind] {
-				return nil, errUnbalanced
+				return nil, new(unmatched(t))
 			}
 			s.closing[open[len(open)-1]], open = i, open[:len(open)-1]
 		}
 		if len(open) > maxNesting {
-			return nil, errUnbalanced
+			return nil, new(unmatched(t))
 		}
 	}
 	if len(open) > 0 {
-		return nil, errUnbalanced
+		return nil, new(unmatched(tokens[open[len(open)-1]]))
 	}
 	return s.list(0, len(tokens)), nil
 }
@@ -90,6 +134,7 @@ func (s *splitter) list(i, end int) (list []*declaration) {
 var (
 	attributes = []string{"__align__", "alignas", "__attribute__", "__declspec", "decltype", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "noexcept"}
 	afterName  = strings.Fields("= ; , [ ( { : < final")
+	keywords   = strings.Fields("template struct class union enum const int float double char long short unsigned bool void alignas decltype __align__ __attribute__")
 	beforeBody = []string{")", "}", "const", "noexcept", "override", "final", "&"}
 )
 
@@ -112,9 +157,11 @@ scan:
 			assigned = t.text == "="
 		case t.text == "(" || t.text == "[":
 			if t.text == "(" && !assigned && d.called == "" && i > start && !slices.Contains(attributes, s.text(i-1)) {
-				d.called = d.lastWord()
-				if s.text(i+1) == "*" { // a pointer to a function or an array
+				d.called, d.signatureLength = d.lastWord(), s.closing[i]+1-start
+				if next := s.text(i + 1); next == "*" { // a pointer to a function or an array
 					d.names, d.called = append(d.names, s.text(s.closing[i]-1)), ""
+				} else if '0' <= next[0] && next[0] <= '9' && d.has("const") { // const int n(4)
+					d.called = ""
 				}
 			}
 			isMacro := i == start+1 && d.called == strings.ToUpper(d.called)
@@ -126,13 +173,13 @@ scan:
 			if i = s.closing[i]; d.called != "" && !assigned && (arrow || slices.Contains(beforeBody, s.text(body-1))) {
 				break scan
 			} else if isType && !assigned {
-				d.called = ""
+				d.called, d.definesType, d.bodyLength = "", true, i+1-start
 				s.readBody(d, body)
 			}
-		case !assigned:
+		case !assigned || t.text == "__global__": // after a missing semicolon, which is the compiler's to report
 			d.head, arrow = append(d.head, t), arrow || t.text == "-"
-			isType = isType || t.text == "struct" || t.text == "class" || t.text == "union" || t.text == "enum"
-			if t.isWord() && slices.Contains(afterName, s.text(i+1)) && s.text(i+2) != ":" {
+			isType = isType || slices.Contains(typeWords, t.text)
+			if t.isWord() && slices.Contains(afterName, s.text(i+1)) && s.text(i+2) != ":" && !slices.Contains(keywords, t.text) {
 				d.names = append(d.names, t.text)
 			}
 		}

@@ -2,10 +2,12 @@
 package nvrtc
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -43,8 +45,15 @@ func (n *Compiler) call(name string, args ...uintptr) error {
 	if err != nil {
 		return err
 	}
+	if int32(result) == errorCompilation {
+		return errCompilation
+	}
 	return fmt.Errorf("%s: %s", name, dl.GoString((*byte)(dl.Pointer(text))))
 }
+
+const errorCompilation = 6
+
+var errCompilation = errors.New("NVRTC_ERROR_COMPILATION")
 
 // Compiled is what NVRTC produced.
 type Compiled struct {
@@ -122,11 +131,10 @@ func (n *Compiler) compile(p Program) (c Compiled, err error) {
 	log, err := n.fetch(*program, "nvrtcGetProgramLog")
 	if c.Log = dl.GoString(&log[0]); err != nil {
 		return c, err
-	} else if failure != nil && c.Log != "" {
-		c.Rejected = true
+	} else if c.Rejected = errors.Is(failure, errCompilation); c.Rejected {
 		return c, nil
 	} else if failure != nil {
-		return c, failure
+		return c, fmt.Errorf("%w\n%s", failure, strings.TrimSpace(c.Log))
 	}
 	c.Lowered = map[string]string{}
 	for _, name := range p.Expressions {

@@ -108,8 +108,10 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 		k.reject(op, p, arg, " as that type was declared before: make the buffer again")
 	case reflect.ValueOf(arg).Kind() == reflect.Uintptr:
 		k.reject(op, p, arg, ": make it a buffer with gpu.Wrap")
-	case a == nil || !p.takes(a.elem):
+	case a == nil:
 		k.reject(op, p, arg, "")
+	case !p.takes(a.elem):
+		k.reject(op, p, arg, p.mismatch(a.elem))
 	case a.device() != k.device:
 		k.reject(op, p, arg, fmt.Sprintf(" on %s, and the launch is on %s: copy it with To", a.Device(), k.device.info.Name()))
 	case a.allocation.memory == nil:
@@ -159,11 +161,21 @@ func (p *param) takes(e *element) bool {
 	case p.Class == driver.Void || p.Class >= driver.Untyped:
 		return true
 	case p.Class == driver.Opaque:
-		return e.Size == p.Size && !e.IsFloat()
+		return e.Size == p.Size && !e.IsFloat() && p.mismatch(e) == ""
 	case p.Class == driver.Byte && e.Size == 1 && e.IsInteger():
 		return true
 	}
 	return madeOf(e.Type, p.Scalar) && (e.Size == p.Size || !e.IsAggregate() && p.Size == p.Lanes*e.Size || e.Kind == kernel.Array && p.Lanes == 1)
+}
+
+// mismatch names a field that is a float on one side and an integer on the other, if the two structs line up.
+func (p *param) mismatch(e *element) string {
+	for i := 0; len(p.Fields) == len(e.Fields) && i < len(p.Fields); i++ {
+		if c, given := p.Fields[i], e.Fields[i]; !given.Type.IsAggregate() && given.Type.IsFloat() != (c.Scalar >= kernel.Float32) {
+			return fmt.Sprintf(": its field %s stands where C has %s %s", given.Name, c.C, c.Name)
+		}
+	}
+	return ""
 }
 
 func madeOf(t *kernel.Type, scalar kernel.Kind) bool {
@@ -202,7 +214,10 @@ func (k *Kernel) valueArg(op string, p *param, arg any, i int) []byte {
 	}
 	if given == nil || given.Size != size || !p.takes(given) && (p.elem == nil || !given.host.AssignableTo(p.elem.host)) {
 		why := ""
-		if p.elem == nil {
+		if given != nil {
+			why = p.mismatch(given)
+		}
+		if p.elem == nil && why == "" {
 			why = fmt.Sprintf(": pass a value of %d bytes with the same layout", size)
 		}
 		k.reject(op, p, arg, why)

@@ -212,6 +212,9 @@ func Devices() []DeviceInfo {
 // BeginCell says what interrupts the launches that run on the host.
 func (c *Context) BeginCell(ctx context.Context) { c.cell.Store(&ctx) }
 
+// Interrupted returns an error once the running cell has been interrupted.
+func Interrupted() error { return (*active.Load().cell.Load()).Err() }
+
 func (c *Context) opened() []*Device {
 	c.mu.Lock()
 	defer c.mu.Unlock()

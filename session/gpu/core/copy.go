@@ -25,7 +25,17 @@ func allocateHost(bytes int) unsafe.Pointer {
 
 // Overlaps reports whether a and b share memory.
 func (a *Array) Overlaps(b *Array) bool {
-	return a.allocation == b.allocation && a.start() < b.start()+b.Bytes() && b.start() < a.start()+a.Bytes()
+	x, y := a.allocation.wrapped, b.allocation.wrapped
+	together := a.allocation == b.allocation || x != nil && y != nil && x.Object == y.Object && a.device() == b.device()
+	return together && a.position() < b.position()+b.Bytes() && b.position() < a.position()+a.Bytes()
+}
+
+// position is start, but counted so that it compares between two wrappings of the same memory.
+func (a *Array) position() int {
+	if origin := a.allocation.wrapped; origin != nil {
+		return origin.Offset + a.start()
+	}
+	return a.start()
 }
 
 // copyFrom copies within one device, whose lock is held.
@@ -60,7 +70,7 @@ func (a *Array) apart(op string, src *Array) (safe *Array, release func()) {
 	} else if src.allocation.memory == nil {
 		fail(op, "the source buffer was freed")
 	}
-	if !a.Overlaps(src) || a.start() == src.start() && a.Bytes() == src.Bytes() {
+	if !a.Overlaps(src) || a.position() == src.position() && a.Bytes() == src.Bytes() {
 		return src, func() {}
 	}
 	if safe = src.clone(op); recording() != nil {

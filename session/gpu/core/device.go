@@ -35,12 +35,14 @@ type Device struct {
 	timings    []timing
 	streams    map[*Stream]bool // that have been given work since they were waited for
 
-	blocks  []*block
-	used    int // bytes
-	growth  int // since the last collection
-	handles int // how many streams and graphs have been made
-	scratch *allocation
-	result  *allocation // on the host, for a reduction
+	blocks   []*block
+	modules  []loadedModule
+	compiled int
+	used     int // bytes
+	growth   int // since the last collection
+	handles  int // how many streams and graphs have been made
+	scratch  *allocation
+	result   *allocation // on the host, for a reduction
 }
 
 // Info describes d.
@@ -53,7 +55,7 @@ type block struct {
 	device  *Device
 	memory  driver.Memory // nil once freed
 	bytes   int
-	wrapped bool // the user allocated it
+	wrapped *driver.Origin // set if the user allocated it
 	owner   weak.Pointer[allocation]
 
 	// Save reads these without the device's lock.
@@ -107,12 +109,11 @@ func (d *Device) allocate(bytes int) (*allocation, error) {
 		}
 		d.growth = bytes
 	}
-	memory, err := d.driver.Alloc(bytes)
-	if errors.Is(err, ErrOutOfMemory) {
-		if err = d.collect(); err == nil {
-			memory, err = d.driver.Alloc(bytes)
-		}
-	}
+	var memory driver.Memory
+	err := d.retryAfterCollecting(func() (err error) {
+		memory, err = d.driver.Alloc(bytes)
+		return err
+	})
 	if errors.Is(err, ErrOutOfMemory) {
 		return nil, fmt.Errorf("%w on %s: %s asked for, with %s in this session's buffers, of %s (%%buffers lists them)",
 			ErrOutOfMemory, d.info.Name(), Size(bytes), Size(d.used), Size(d.info.Memory))
@@ -120,6 +121,16 @@ func (d *Device) allocate(bytes int) (*allocation, error) {
 		return nil, d.check(err)
 	}
 	return d.track(memory, bytes), nil
+}
+
+func (d *Device) retryAfterCollecting(allocate func() error) error {
+	err := allocate()
+	if errors.Is(err, ErrOutOfMemory) {
+		if err = d.collect(); err == nil {
+			err = allocate()
+		}
+	}
+	return err
 }
 
 func (d *Device) track(memory driver.Memory, bytes int) *allocation {
@@ -135,7 +146,7 @@ func (d *Device) track(memory driver.Memory, bytes int) *allocation {
 // Size writes a number of bytes for people.
 func Size(bytes int) string { return humanize.IBytes(uint64(bytes)) }
 
-// collect frees the blocks that nothing can reach.
+// collect frees the blocks and modules that nothing can reach.
 func (d *Device) collect() (err error) {
 	runtime.GC()
 	d.blocks = slices.DeleteFunc(d.blocks, func(b *block) bool {
@@ -143,6 +154,13 @@ func (d *Device) collect() (err error) {
 			err = errors.Join(err, b.free())
 		}
 		return b.memory == nil
+	})
+	d.modules = slices.DeleteFunc(d.modules, func(m loadedModule) bool {
+		if m.owner.Value() != nil {
+			return false
+		}
+		err = errors.Join(err, d.check(m.Release()))
+		return true
 	})
 	return err
 }

@@ -50,13 +50,19 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if owner, offset := d.ownerOf(address); owner != nil {
+	wrapper, ok := d.driver.(driver.Wrapper)
+	origin := driver.Origin{Offset: int(address)}
+	if ok {
+		var err error
+		origin, err = wrapper.Origin(address)
+		must(op, err)
+	}
+	if owner, offset := d.ownerOf(origin); owner != nil {
 		if offset+bytes > owner.bytes || offset%elem.Size != 0 {
 			fail(op, "%d elements of %d bytes do not fit at byte %d of a buffer of %d", n, elem.Size, offset, owner.bytes)
 		}
 		return &Array{allocation: owner, elem: elem, offset: offset / elem.Size, n: n, shape: []int{n}}
 	}
-	wrapper, ok := d.driver.(driver.Wrapper)
 	if !ok {
 		fail(op, "%#x is not in a buffer of %s", address, d.info.Name())
 	} else if align := uintptr(t.Align()); address%align != 0 {
@@ -66,20 +72,24 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	must(op, d.check(err))
 	d.exposed.Store(true)
 	owner := d.track(memory, bytes)
-	owner.wrapped = true
+	owner.wrapped = &origin
 	return &Array{allocation: owner, elem: elem, n: n, shape: []int{n}}
 }
 
 // ownerOf finds the buffer that a handle came from, so that what wraps it is a view, and keeps it alive.
-func (d *Device) ownerOf(handle uintptr) (*allocation, int) {
+func (d *Device) ownerOf(origin driver.Origin) (*allocation, int) {
 	for _, b := range slices.Backward(d.blocks) {
-		if b.memory == nil || b.wrapped {
+		if b.memory == nil || b.wrapped != nil {
 			continue
 		}
 		start, _ := b.memory.Handle(0) // only a view's can fail
-		if start == handle || d.info.Backend != "opencl" && start < handle && handle < start+uintptr(b.bytes) {
+		offset := origin.Offset
+		if origin.Object == 0 {
+			offset -= int(start)
+		}
+		if origin.Object == start || origin.Object == 0 && offset >= 0 && offset < max(1, b.bytes) {
 			if owner := b.owner.Value(); owner != nil {
-				return owner, int(handle - start)
+				return owner, offset
 			}
 			fail("gpu.Wrap", "the handle's buffer is gone: keep it in a variable")
 		}

@@ -9,6 +9,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"os"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -227,10 +228,20 @@ func (t transfer) writeImage(w io.Writer, a *Array, isPNG bool) error {
 	}
 	picture := newImage(shape[0], shape[1], shape[2], samples.depth)
 	r := rasterOf(picture)
+	number, sampled, over := leaf{typ: scalar.Type}, 0, 0
 	err = t.save(a.as(scalar), func(host []byte) error {
 		samples.write(r, host)
+		for at := 0; samples.float && at < len(host); at += 7 * scalar.Size {
+			if v, _ := number.number(unsafe.Pointer(&host[at])); v >= 2 {
+				over++
+			}
+			sampled++
+		}
 		return nil
 	})
+	if over > sampled/2 {
+		fmt.Fprintf(os.Stderr, "%s: most values are over 1, and are saved as 1: divide them, perhaps by 255\n", t.path)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -22,6 +22,8 @@ func extent(op, what string, size any) [3]int {
 		axes = [3]int{dim.X, dim.Y, dim.Z}
 	} else if n, ok := wholeNumber(reflect.ValueOf(size)); ok {
 		axes = [3]int{n, 1, 1}
+	} else if v := reflect.ValueOf(size); v.Kind() == reflect.Slice {
+		fail(op, "the %s is a %v: give an integer or gpu.Dim(x, y, z), where x is a shape's last size", what, v.Type())
 	} else {
 		fail(op, "the %s is %s: give an integer or gpu.Dim(x, y, z)", what, describe(size))
 	}

@@ -3,11 +3,13 @@ package core
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/session/cell"
@@ -15,6 +17,7 @@ import (
 
 // A Module is compiled CUDA C or OpenCL C.
 type Module struct {
+	id      uint64 // the same in a later process
 	device  *Device
 	source  driver.Source
 	module  driver.Module
@@ -44,13 +47,27 @@ func (c *Context) Compile(language string, source driver.Source) (*Module, error
 func (d *Device) compile(source driver.Source) (*Module, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	module, err := d.driver.(driver.Compiler).Compile(source)
+	var module driver.Module
+	err := d.retryAfterCollecting(func() (err error) {
+		module, err = d.driver.(driver.Compiler).Compile(source)
+		return err
+	})
 	if err != nil {
 		return nil, d.check(err)
 	}
-	m := &Module{device: d, source: source, module: module, kernels: map[string]*Kernel{}, symbols: map[string]*Symbol{}}
+	m := &Module{id: rand.Uint64(), device: d, source: source, module: module, kernels: map[string]*Kernel{}, symbols: map[string]*Symbol{}}
 	m.written.Store(new(map[string][]byte))
-	return m, nil
+	d.modules = append(d.modules, loadedModule{module, weak.Make(m)})
+	if d.compiled++; d.compiled%64 == 0 {
+		err = d.collect()
+	}
+	return m, err
+}
+
+// A loadedModule is released by the first collection that finds its owner gone.
+type loadedModule struct {
+	driver.Module
+	owner weak.Pointer[Module]
 }
 
 // Compile is gpu.CUDA and gpu.OpenCL.
@@ -107,10 +124,15 @@ func (m *Module) Names() []string { return m.module.Names() }
 func (m *Module) Kernel(name string) *Kernel {
 	defer m.lock("Kernel").Unlock()
 	if d := m.device; m.kernels[name] == nil {
-		function, params, err := m.module.Kernel(name)
-		must("Kernel", d.check(err))
+		var function driver.Function
+		var params []driver.Param
+		must("Kernel", d.check(d.retryAfterCollecting(func() (err error) {
+			function, params, err = m.module.Kernel(name)
+			return err
+		})))
 		k := &Kernel{name: name, module: m, device: d, function: function, attributes: function.Attributes()}
 		for _, p := range params {
+			p.Fields = driver.FieldsOf(p, m.source.Text)
 			k.params = append(k.params, param{Param: p})
 		}
 		m.kernels[name] = k

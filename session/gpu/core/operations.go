@@ -120,7 +120,7 @@ func Map(target Holder, f any, srcs []Holder) {
 	if result := plainType(t.Out(0)); result == nil || !result.is(dst.elem) {
 		fail(op, "f returns %s, but dst is %s", typeName(t.Out(0)), describe(dst))
 	}
-	args := []any{dst, f}
+	args, widest := []any{dst, f}, dst.elem.Size
 	for i, source := range srcs {
 		src := arrayOf(op, source)
 		dst.sameLength(op, fmt.Sprint("source ", i+1), src.n)
@@ -129,10 +129,10 @@ func Map(target Holder, f any, srcs []Holder) {
 		}
 		safe, release := dst.apart(op, src)
 		defer release()
-		args = append(args, safe)
+		args, widest = append(args, safe), max(widest, src.elem.Size)
 	}
-	if dst.device().info.GPU && dst.n >= 1<<22 && dst.elem.Size <= 8 { // with fewer elements, a slow f needs every thread
-		dst.builtin(op, "mapFew", pieces(dst.n, Few*blockThreads), 2, args...)
+	if dst.device().info.GPU && dst.n >= 1<<22 && widest <= 8 { // with fewer elements, a slow f needs every thread
+		dst.builtin(op, "mapPairs", pieces(dst.n, 2*blockThreads), 2, args...)
 	} else {
 		dst.builtin(op, "mapElements", pieces(dst.n, blockThreads), 2, args...)
 	}

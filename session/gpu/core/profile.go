@@ -62,6 +62,12 @@ func (c *Context) Profile(traffic bool, work func()) (entries []*Entry, err erro
 	return nil, nil
 }
 
+// FindRaces is gpu.FindRaces.
+func FindRaces(work func()) {
+	_, err := active.Load().Profile(true, work)
+	must("gpu.FindRaces", err)
+}
+
 // entry counts a call. An entry is changed only under its device's lock.
 func (p *Profile) entry(d *Device, name string, bytes int) *Entry {
 	p.mu.Lock()

@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"time"
@@ -57,12 +56,12 @@ func (a *Array) Save(copying bool) (SavedArray, error) {
 type Restorer struct {
 	context *Context
 	blocks  map[uint64]*allocation
-	modules map[string]*Module
+	modules map[uint64]*Module
 }
 
 // NewRestorer returns a restorer for c, which must be closed.
 func (c *Context) NewRestorer() *Restorer {
-	return &Restorer{c, map[uint64]*allocation{}, map[string]*Module{}}
+	return &Restorer{c, map[uint64]*allocation{}, map[uint64]*Module{}}
 }
 
 // Array returns the array that saved describes.
@@ -118,6 +117,7 @@ func (r *Restorer) Close() {
 
 // A SavedModule is a Module, or one of its kernels, in a form that another process can take over.
 type SavedModule struct {
+	ID      uint64
 	Device  string
 	Source  driver.Source
 	Kernel  string
@@ -126,7 +126,7 @@ type SavedModule struct {
 
 // Save describes m.
 func (m *Module) Save() SavedModule {
-	return SavedModule{Device: m.device.info.Name(), Source: m.source, Symbols: *m.written.Load()}
+	return SavedModule{ID: m.id, Device: m.device.info.Name(), Source: m.source, Symbols: *m.written.Load()}
 }
 
 // Revision changes whenever what Save returns does.
@@ -154,8 +154,7 @@ func (k *Kernel) Save() SavedModule {
 
 // Module compiles the module that saved describes, which the cache makes quick.
 func (r *Restorer) Module(saved SavedModule) (*Module, error) {
-	key := fmt.Sprintf("%q %#v %x", saved.Device, saved.Source, saved.Symbols)
-	if r.modules[key] == nil {
+	if r.modules[saved.ID] == nil {
 		d, err := r.context.Open(saved.Device)
 		if err != nil {
 			return nil, err
@@ -167,9 +166,9 @@ func (r *Restorer) Module(saved SavedModule) (*Module, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.modules[key] = m
+		m.id, r.modules[saved.ID] = saved.ID, m
 	}
-	return r.modules[key], nil
+	return r.modules[saved.ID], nil
 }
 
 func (m *Module) restoreSymbols(written map[string][]byte) error {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +18,8 @@ import (
 // Its calls start work and then poll, so that goroutines can share it though the library takes one call at a time.
 type World struct {
 	abi
-	bulk uintptr // a second communicator
+	bulk        uintptr // a second communicator
+	interrupted func() error
 
 	mu    sync.Mutex
 	ended bool
@@ -31,15 +33,15 @@ var (
 	igather, iscatter    = bind("Igather"), bind("Iscatter")
 )
 
-// Join initializes MPI, which waits for every rank.
-func Join() (w *World, err error) {
+// Join initializes MPI, which waits for every rank. Later waits end when interrupted returns an error.
+func Join(interrupted func() error) (w *World, err error) {
 	const threadSerialized = 2
 	if _, set := os.LookupEnv("UCX_ERROR_SIGNALS"); !set { // UCX would take the signals that the Go runtime depends on
 		if err := os.Setenv("UCX_ERROR_SIGNALS", ""); err != nil {
 			return nil, err
 		}
 	}
-	w = &World{}
+	w = &World{interrupted: interrupted}
 	var provided, size int32
 	dl.KeepSignals(func() {
 		if w.abi, err = loadABI(); err == nil {
@@ -86,6 +88,9 @@ type Request struct {
 	err     error
 }
 
+// abandoned keeps the requests that did not end, whose memory the library may still use.
+var abandoned sync.Map
+
 func address(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(memory))) }
 
 func (w *World) start(f *dl.Func, memory [2][]byte, args ...uintptr) *Request {
@@ -105,6 +110,11 @@ func (r *Request) with(partner int) *Request {
 // Wait returns when the work is done. A long wait leaves the core to others.
 func (r *Request) Wait() error {
 	nextLook, left := patience, false
+	defer func() {
+		if r.done == 0 {
+			abandoned.Store(r, true)
+		}
+	}()
 	for began := time.Now(); r.err == nil; {
 		r.err = r.world.call(test, uintptr(unsafe.Pointer(&r.handle)), uintptr(unsafe.Pointer(&r.done)), r.world.noStatus)
 		switch waited := time.Since(began); {
@@ -118,6 +128,7 @@ func (r *Request) Wait() error {
 			nextLook, left = waited+patience, r.partner != nil && r.world.haveLeft(*r.partner)
 		case waited > 100*time.Millisecond:
 			time.Sleep(50 * time.Microsecond)
+			r.err = cmp.Or(r.err, r.world.interrupted())
 		case waited > 20*time.Microsecond:
 			runtime.Gosched() // a rank is often bound to one core
 			dl.Yield()
@@ -152,23 +163,6 @@ func (w *World) Recv(room []byte, from, tag int, bulk bool) *Request {
 // Bcast is MPI_Bcast.
 func (w *World) Bcast(data []byte, root int) error {
 	return w.start(ibcast, [2][]byte{data}, address(data), uintptr(len(data)), w.bytes(), uintptr(root), w.world).Wait()
-}
-
-// Allreduce is MPI_Allreduce, in place, of numbers of type t.
-func (w *World) Allreduce(data []byte, t reflect.Type, op Op) error {
-	kind := t.Kind()
-	if kind >= reflect.Uint && kind <= reflect.Uint64 && (op == Min || op == Max) {
-		// MPICH 4.0 compares unsigned numbers as signed ones. With their top bits flipped, both orders agree.
-		flip := func() {
-			for i := int(t.Size()) - 1; i < len(data); i += int(t.Size()) {
-				data[i] ^= 0x80
-			}
-		}
-		flip()
-		defer flip()
-		kind -= reflect.Uint - reflect.Int
-	}
-	return w.start(iallreduce, [2][]byte{data}, w.inPlace, address(data), uintptr(len(data))/t.Size(), w.datatypes[kind], w.ops[op], w.world).Wait()
 }
 
 // Gather is MPI_Gather. Only the root needs all.
