@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
-"syscall"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gpush/gpush/session"

@@ -50,8 +50,9 @@ type lowerer struct {
 	places  map[ssa.Value]place     // addresses that are written out where they are used
 	globals map[*ssa.Global]operand
 	packed  map[ssa.Value][]ssa.Value
-	folded  map[ssa.Instruction]bool // done as part of another instruction
-	loaded  map[ssa.Value]ssa.Value  // by address, since memory was last written
+	presets map[ssa.Value]reflect.Value // what a literal starts as
+	folded  map[ssa.Instruction]bool    // done as part of another instruction
+	loaded  map[ssa.Value]ssa.Value     // by address, since memory was last written
 	returns []operand
 	rest    []ssa.Instruction // of the block, after the one being lowered
 	cuts    []token.Pos       // where statements start and end
@@ -63,6 +64,7 @@ func Function(fn *ssa.Function, link Linker) (code *rt.Code, err error) {
 		text: newText(), link: link, fn: fn, cuts: statementCuts(fn.Syntax()),
 		values: map[ssa.Value][]operand{}, places: map[ssa.Value]place{}, globals: map[*ssa.Global]operand{},
 		loaded: map[ssa.Value]ssa.Value{}, packed: map[ssa.Value][]ssa.Value{}, folded: map[ssa.Instruction]bool{},
+		presets: map[ssa.Value]reflect.Value{},
 	}
 	defer func() {
 		switch r := recover().(type) {
@@ -113,6 +115,7 @@ func (l *lowerer) block(b *ssa.BasicBlock, done []*ssa.BasicBlock, next *ssa.Bas
 	for _, instr := range b.Instrs {
 		l.fold(instr)
 	}
+	l.presetLiterals(b)
 	order := l.schedule(b.Instrs)
 	for i, instr := range order {
 		if l.rest = order[i+1:]; effectOf(instr) != computes && effectOf(instr) != loads {

@@ -74,12 +74,20 @@ func (p place) field(t reflect.Type, i int) place { return p.then(".%s", open(t)
 
 func (l *lowerer) alloc(instr *ssa.Alloc) {
 	p := l.result(instr)
-	if t := p.typ.Elem(); t.Size() > 1<<30 {
+	t := p.typ.Elem()
+	switch preset, ok := l.presets[instr]; {
+	case ok:
+		l.apply(instr, nil, func([]reflect.Value) reflect.Value {
+			fresh := reflect.New(t)
+			fresh.Elem().Set(preset.Elem())
+			return fresh
+		})
+	case t.Size() > 1<<30:
 		l.apply(instr, nil, func([]reflect.Value) reflect.Value {
 			rt.CheckAllocation(1, t.Size())
 			return reflect.New(t)
 		})
-	} else {
+	default:
 		l.emit("%s = new(%s)", p, l.typeName(t))
 	}
 	if l.fn.Recover == nil {
