@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/notebook"
 )
 
@@ -51,7 +52,7 @@ func (r *Recorder) Run(ctx context.Context, source cell.Cell, emit func(session.
 	defer r.mu.Unlock()
 	output["output_type"], c.Outputs = "error", append(c.Outputs, output)
 	if c.Tagged("raises-exception") && ctx.Err() == nil && output["ename"] != "exit" {
-		emit(session.Event{Stream: "stderr", Text: err.Error() + "\n"})
+		emit(session.Event{Stream: "stderr", Text: display.Printable(err.Error()) + "\n"})
 		return nil
 	}
 	return err
@@ -64,14 +65,26 @@ func (t *streamText) MarshalJSON() ([]byte, error) {
 	return json.Marshal(slices.Collect(strings.Lines(t.String())))
 }
 
+// streamIn returns where a stream's text goes next. The two streams are separate pipes, whose order is
+// left to chance, so between other outputs all of stdout is put before all of stderr.
+func streamIn(c *notebook.Cell, name string) *streamText {
+	at := len(c.Outputs)
+	if name == "stdout" && at > 0 && c.Outputs[at-1]["name"] == "stderr" {
+		at--
+	}
+	if at > 0 && c.Outputs[at-1]["name"] == name {
+		return c.Outputs[at-1]["text"].(*streamText)
+	}
+	text := &streamText{}
+	c.Outputs = slices.Insert(c.Outputs, at, object{"output_type": "stream", "name": name, "text": text})
+	return text
+}
+
 func (r *Recorder) record(c *notebook.Cell, e session.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if e.Stream != "" {
-		if n := len(c.Outputs); n == 0 || c.Outputs[n-1]["name"] != e.Stream {
-			c.Outputs = append(c.Outputs, object{"output_type": "stream", "name": e.Stream, "text": &streamText{}})
-		}
-		c.Outputs[len(c.Outputs)-1]["text"].(*streamText).WriteString(e.Text)
+		streamIn(c, e.Stream).WriteString(e.Text)
 		return
 	} else if e.Input != nil {
 		return

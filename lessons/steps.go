@@ -11,6 +11,10 @@ import (
 
 // FromScript returns a step for each cell of a script.
 func FromScript(script cell.Cell) []repl.Step {
+	if strings.HasPrefix(script.Text, "///") { // what cell.Read makes of a #! line
+		_, script.Text, _ = strings.Cut(script.Text, "\n")
+		script.Line++
+	}
 	var steps []repl.Step
 	for _, c := range script.Split() {
 		var text []string

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/display"
 )
 
 // A Step is a cell of a demo with its explanation. Either may be empty.
@@ -40,6 +41,7 @@ func (c *Console) Demo(steps []Step) error {
 			if err := s.runUntilBlank(); err != nil {
 				return err
 			}
+			s.remember(asTyped(step.Cell))
 			if err := s.runCell(step.Cell); err != nil {
 				return err
 			}
@@ -48,6 +50,15 @@ func (c *Console) Demo(steps []Step) error {
 		fmt.Fprintln(c.Stdout, painterFor(c.Stdout).paint(faint, "That was the last cell. The shell is yours; Ctrl-D leaves."))
 		return s.runTyped()
 	})
+}
+
+// asTyped is what the user would enter to run c.
+func asTyped(c cell.Cell) string {
+	text := strings.Trim(withNewlines(c.Text), "\n")
+	if name, _, _ := c.Header(); name != "" && !cell.Complete(text+"\n") {
+		text += "\n%%"
+	}
+	return text
 }
 
 func (c *Console) runSteps(steps []Step) error {
@@ -67,10 +78,10 @@ func (c *Console) runSteps(steps []Step) error {
 // present shows a step, and reports whether it has a cell.
 func (c *Console) present(step Step) bool {
 	p := painterFor(c.Stdout)
-	if text := strings.TrimSpace(step.Text); text != "" {
+	if text := strings.TrimSpace(display.Printable(step.Text)); text != "" {
 		fmt.Fprintf(c.Stdout, "\n%s\n", p.markdown(text))
 	}
-	code := strings.Trim(strings.ReplaceAll(step.Cell.Text, "\r", ""), "\n")
+	code := strings.Trim(display.Printable(step.Cell.Text), "\n")
 	if strings.TrimSpace(code) == "" {
 		return false
 	}

@@ -89,10 +89,18 @@ func (e *editor) read(prompt string) (text string, err error) {
 	if e.releaseTerminal(); err != nil {
 		return "", err
 	}
-	if err := e.history.add(e.buffer.text()); err != nil {
+	e.remember(e.buffer.text())
+	return e.buffer.text(), nil
+}
+
+func (e *editor) remember(text string) {
+	if err := e.history.add(text); err != nil {
 		fmt.Fprintln(os.Stderr, "gpush: the history is not being saved:", err)
 	}
-	return e.buffer.text(), nil
+}
+
+func withNewlines(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 func (e *editor) edit() error {
@@ -160,7 +168,7 @@ func (e *editor) press(key rune) (done bool, err error) {
 	case keyPaste:
 		select {
 		case text := <-e.pastes:
-			b.before += strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(strings.TrimPrefix(text, "\ufeff"), "\uFFFD"))
+			b.before += withNewlines(strings.ToValidUTF8(strings.TrimPrefix(text, "\ufeff"), "\uFFFD"))
 		default: // the rune itself was typed
 		}
 	case readline.CharCtrlL:

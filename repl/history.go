@@ -20,11 +20,12 @@ type history struct {
 
 func loadHistory() *history {
 	state := os.Getenv("XDG_STATE_HOME")
-	if home, err := os.UserHomeDir(); state == "" && err == nil {
+	if !filepath.IsAbs(state) { // or every working directory would get a copy of what was typed there
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return &history{}
+		}
 		state = filepath.Join(home, ".local", "state")
-	}
-	if state == "" {
-		return &history{}
 	}
 	h := &history{path: filepath.Join(state, "gpush", "history")}
 	data, _ := os.ReadFile(h.path) // there is none at first

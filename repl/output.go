@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpush/gpush/session"
+	"github.com/gpush/gpush/session/display"
 )
 
 func (c *Console) print(e session.Event) {
@@ -39,7 +40,7 @@ func (c *Console) show(value session.Bundle) {
 
 func (c *Console) printError(failure *session.Error) {
 	p := painterFor(c.Stderr)
-	for line := range strings.SplitSeq(failure.Report, "\n") {
+	for line := range strings.SplitSeq(display.Printable(failure.Report), "\n") {
 		if !strings.HasPrefix(line, " ") { // not a line of source
 			line = p.paint(red, line)
 		}
@@ -50,7 +51,7 @@ func (c *Console) printError(failure *session.Error) {
 func (c *Console) beginCell() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.bars = &progress{}
+	c.bars = &progress{byID: map[string]*bar{}}
 }
 
 func (c *Console) endCell() {

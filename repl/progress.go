@@ -3,7 +3,6 @@ package repl
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 )
 
@@ -11,27 +10,29 @@ import (
 // terminal, so only the cursor's line is safe to draw on again: it shows whichever bar moved last.
 type progress struct {
 	bars []*bar
+	byID map[string]*bar
 	open *bar // on the cursor's line, unless the worker has printed since
 }
 
 type bar struct {
-	id, text string
-	left     string // its text when a line was last ended with it
-	moved    bool
+	text  string
+	left  string // its text when a line was last ended with it
+	moved bool
 }
 
 func (p *progress) update(w io.Writer, id, text string) {
 	columns, _, redraws := sizeOf(w)
-	i := slices.IndexFunc(p.bars, func(b *bar) bool { return b.id == id })
-	if i >= 0 {
-		p.bars[i].moved = true
+	b := p.byID[id]
+	if b != nil {
+		b.moved = true
 	} else {
 		if p.open != nil && p.open.moved { // it has probably finished
 			p.endLine(w)
 		}
-		i, p.bars = len(p.bars), append(p.bars, &bar{id: id})
+		b = &bar{}
+		p.byID[id], p.bars = b, append(p.bars, b)
 	}
-	if p.bars[i].text = text; !redraws {
+	if b.text = text; !redraws {
 		return
 	}
 	if p.open == nil {
@@ -42,7 +43,7 @@ func (p *progress) update(w io.Writer, id, text string) {
 	l.newLine()
 	l.write(text+strings.Repeat(" ", columns), "")
 	fmt.Fprint(w, "\r", l.rows[0].text.String())
-	p.open = p.bars[i]
+	p.open = b
 }
 
 func (p *progress) endLine(w io.Writer) {

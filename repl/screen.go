@@ -31,11 +31,10 @@ func (l *layout) newLine()   { l.rows = append(l.rows, &row{}) }
 // write adds text that has no line ends, and wraps it as the terminal will.
 func (l *layout) write(text string, s style) {
 	var run strings.Builder
+	text = expandTabs(text)
 	for cluster, width, state := "", 0, -1; text != ""; {
 		cluster, text, width, state = uniseg.FirstGraphemeClusterInString(text, state)
-		if first := []rune(cluster)[0]; first == '\t' {
-			cluster, text, width, state = "", strings.Repeat(" ", tabWidth)+text, 0, -1
-		} else if unicode.IsControl(first) {
+		if unicode.IsControl([]rune(cluster)[0]) {
 			cluster, width = "\uFFFD", 1
 		}
 		if room := l.columns - l.last().width; width > room {

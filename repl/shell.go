@@ -20,6 +20,8 @@ type reader interface {
 	greet()
 	// read returns the text of a cell, which may be blank, or io.EOF after Ctrl-D, or errCancelled after Ctrl-C.
 	read(prompt string) (string, error)
+	// remember adds a cell to the history, as read does.
+	remember(text string)
 }
 
 var errCancelled = errors.New("cancelled")
@@ -110,6 +112,8 @@ func (s *shell) runCell(source cell.Cell) error {
 type lineReader struct{ *shell }
 
 func (r *lineReader) greet() { fmt.Fprintln(r.Stdout, banner(r.Session.Device(context.Background()))) }
+
+func (*lineReader) remember(string) {}
 
 func (r *lineReader) read(prompt string) (text string, err error) {
 	fmt.Fprint(r.Stdout, prompt)

@@ -55,7 +55,7 @@ func (s *Session) restore(c call) error {
 	names := slices.Sorted(maps.Keys(types))
 	var loads []string
 	for _, name := range names {
-		if !token.IsIdentifier(name) || !plainTypeName.MatchString(types[name]) {
+		if !token.IsIdentifier(name) || name == "_" || name == "gpu" || !plainTypeName.MatchString(types[name]) {
 			return fmt.Errorf("%s: %q of type %q cannot be a Go variable: load it with gpu.Load", c.args[0], name, types[name])
 		}
 		loads = append(loads, fmt.Sprintf("gpu.Load[%s](%q, %q)", types[name], c.args[0], name))

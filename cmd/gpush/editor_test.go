@@ -109,6 +109,15 @@ func TestHistory(t *testing.T) {
 	s.ask("6 * 7", `history is not being saved(?s:.*)42`)
 }
 
+func TestHistoryStaysOutOfTheWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	startTerminal(t, command(t, "gpush"), 80, "XDG_STATE_HOME=state", "HOME="+home).ask("6 * 7", "42")
+	if got := read(t, filepath.Join(home, ".local/state/gpush/history")); got != "6 * 7\n" {
+		t.Errorf("the history is %q", got)
+	}
+}
+
 func TestTypeAheadGoesToTheCell(t *testing.T) {
 	t.Parallel()
 	startShell(t).ask("var word string; fmt.Scan(&word); strings.ToUpper(word)\rahead ", "AHEAD")

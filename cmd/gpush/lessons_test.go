@@ -74,6 +74,8 @@ func TestDemoInTerminal(t *testing.T) {
 	for _, next := range []string{"Mistakes", "Exercise", "Fill this in", "elements differ"} {
 		s.ask("", next)
 	}
+	s.shows(up, "... check(distance)|")
+	s.shows("\x03", "[9] |")
 	s.ask("func distance(t gpu.Thread, out, a, b []float32) { if t.X < len(a) { out[t.X] = gpu.Abs(a[t.X] - b[t.X]) } }", `\n`)
 	s.ask("check(distance)", "Passed")
 }

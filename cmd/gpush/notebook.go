@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +34,7 @@ func (s *settings) runNotebook(cmd *cobra.Command, args []string) error {
 		} else if !notebook.Is(s.output) {
 			return fmt.Errorf("-o %s: the name must end in .ipynb", s.output)
 		}
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // nor may they be lost when a reader such as head leaves
 	}
 	// A cell may be tagged as one that fails, so a lost worker is always replaced.
 	w, err := s.startWorker(worker.Options{Args: cmd.Flags().Args(), Stdin: os.Stdin, Script: true, Capture: s.output != ""})

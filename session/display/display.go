@@ -1,7 +1,11 @@
 // Package display carries rich output from the packages that cells use to the front end.
 package display
 
-import "sync/atomic"
+import (
+	"strings"
+	"sync/atomic"
+	"unicode"
+)
 
 // A Bundle is a value in several MIME types. It always has text/plain. Images are in base64.
 type Bundle map[string]string
@@ -27,4 +31,14 @@ func Show(output Output) {
 	if show := sink.Load(); show != nil {
 		(*show)(output)
 	}
+}
+
+// Printable replaces control codes other than line ends and tabs, which a terminal would obey, and what is not UTF-8.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }

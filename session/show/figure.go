@@ -23,25 +23,28 @@ type Figure struct {
 
 // Title sets the text above the figure.
 func (f *Figure) Title(text string) *Figure {
-	f.title = text
+	f.title = display.Printable(text)
 	return f
 }
 
 // XLabel names the horizontal axis.
 func (f *Figure) XLabel(text string) *Figure {
-	f.xLabel = text
+	f.xLabel = display.Printable(text)
 	return f
 }
 
 // YLabel names the vertical axis.
 func (f *Figure) YLabel(text string) *Figure {
-	f.yLabel = text
+	f.yLabel = display.Printable(text)
 	return f
 }
 
 // Legend names the figure's lines, scatters and histograms, in the order they were added.
 func (f *Figure) Legend(names ...string) *Figure {
-	f.legend = append([]string(nil), names...)
+	f.legend = nil
+	for _, name := range names {
+		f.legend = append(f.legend, display.Printable(name))
+	}
 	return f
 }
 

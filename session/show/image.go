@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -27,7 +28,7 @@ type picture struct {
 }
 
 // Image draws height x width numbers as a heat map, and height x width x 3 or 4 as colours: from 0 to 1
-// for floats, to 65535 for uint16, and otherwise to 255. The data is a buffer, a slice of rows, or a flat
+// for floats and bools, to 65535 for uint16, and otherwise to 255. The data is a buffer, a slice of rows, or a flat
 // slice followed by its shape. What is not finite is left blank.
 func Image(data any, shape ...int) *Figure {
 	const op = "show.Image"
@@ -85,11 +86,12 @@ func (p *picture) paintColours(means []float64, channels int, kind reflect.Kind)
 	p.about = fmt.Sprintf("an image of %d x %d pixels", p.height, p.width)
 	scale := 1.0
 	switch kind {
-	case reflect.Float32, reflect.Float64:
+	case reflect.Bool, reflect.Float32, reflect.Float64:
 		scale = 255
 	case reflect.Uint16:
 		scale = 255.0 / 65535
 	}
+	over := 0
 	for i := range len(means) / channels {
 		pixel := p.pixels.Pix[4*i:][:4]
 		pixel[3] = 255
@@ -99,7 +101,13 @@ func (p *picture) paintColours(means []float64, channels int, kind reflect.Kind)
 				break
 			}
 			pixel[c] = uint8(min(max(mean*scale, 0), 255) + 0.5)
+			if mean*scale >= 2*255 {
+				over++
+			}
 		}
+	}
+	if over > len(means)/2 {
+		fmt.Fprintf(os.Stderr, "show.Image: most values are over %.0f, and are drawn as %.0[1]f: scale them down\n", 255/scale)
 	}
 }
 

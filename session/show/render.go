@@ -31,23 +31,26 @@ func (f *Figure) render(w io.Writer, extension string) error {
 	} else if f.image != nil {
 		size, paint = f.image.fit(960*px, 720*px), func(c draw.Canvas) { drawPixels(c, c.Rectangle, f.image.pixels) }
 	}
-	top := vg.Length(0)
-	if f.title != "" {
-		top = titleHeight
+	var top, side vg.Length
+	heading := lettering(12, text.XCenter, text.YTop)
+	if f.title != "" { // it may be wider than a small image
+		missing := max(0, min(heading.Width(f.title)+2*margin, chartWidth)-size.X)
+		top, side = titleHeight, vg.Length(int(missing/2/px))*px
 	}
+	size = size.Add(vg.Point{X: 2 * side, Y: top})
 	paintAll := func(c draw.Canvas) {
 		c.SetColor(color.White)
 		c.Fill(c.Path())
-		c.FillText(lettering(12, text.XCenter, text.YTop), vg.Point{X: c.Center().X, Y: c.Max.Y - 6*px}, f.title)
-		paint(draw.Crop(c, 0, 0, 0, -top))
+		c.FillText(heading, vg.Point{X: c.Center().X, Y: c.Max.Y - 6*px}, f.title)
+		paint(draw.Crop(c, side, -side, 0, -top))
 	}
 	if extension == ".svg" {
-		canvas := vgsvg.New(size.X, size.Y+top)
+		canvas := vgsvg.New(size.X, size.Y)
 		paintAll(draw.New(canvas))
 		_, err := canvas.WriteTo(w)
 		return err
 	}
-	canvas := vgimg.New(size.X, size.Y+top)
+	canvas := vgimg.New(size.X, size.Y)
 	if paintAll(draw.New(canvas)); extension == ".png" {
 		return png.Encode(w, canvas.Image())
 	}

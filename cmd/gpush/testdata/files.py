@@ -65,6 +65,11 @@ np.save("wide.npy", wide)
 gpush('gpu.Load[complex128]("wide.npy").Save("wide.npy")')
 assert np.array_equal(np.load("wide.npy"), wide)
 
+# Bools that are not 0 or 1, and bytes with an order, as libraries for C write them.
+np.save("mask.npy", np.uint8([0, 1, 2, 255]).view("?"))
+write("bytes.npy", read("mask.npy").replace(b"|b1", b"<u1"))
+assert gpush('m := gpu.Load[bool]("mask.npy").Host(); fmt.Println(!m[0], !m[2], m[1] == m[3], gpu.Load[uint8]("bytes.npy").Host())') == "true false true [0 1 2 255]\n"
+
 # Archives.
 np.savez_compressed("in.npz", a=cube, b=np.float32([1.5]), c=np.asfortranarray(cube, ">u2"), d=np.zeros(1 << 20, "u1"))
 np.savez("one.npz", cube)
@@ -116,6 +121,10 @@ np.save("objects.npy", np.array([{}]))
 np.save("half.npy", np.zeros(1, "f2"))
 with open("claims.npy", "wb") as file:
     np.lib.format.write_array_header_1_0(file, {"descr": "<i8", "fortran_order": True, "shape": (1 << 40, 1 << 40)})
+with open("deep.npy", "wb") as file:
+    np.lib.format.write_array_header_1_0(file, {"descr": "<i8", "fortran_order": False, "shape": (9,) * 65})
+np.savez("times.npz", cpu=cube, gpu=cube)
+assert '"gpu" of type "int64" cannot be a Go variable' in gpush("%restore times.npz", 1)
 with zipfile.ZipFile("claims.npz", "w", zipfile.ZIP_DEFLATED) as archive:
     archive.write("claims.npy")
 for name in "in0.npy", "in.npz", "in0.png", "in0.jpg":
@@ -136,7 +145,7 @@ refused([(f'gpu.Load[{element}]({args})', message) for element, args, message in
     ("int", '"claims.npy"', "cut short"), ("int", '"claims.npz"', "cut short"), ("int", '"short-in0.npy"', "cut short"),
     ("int", '"short-in.npz", "a"', "cut short"), ("int", '"flipped.npz"', "checksum"), ("int", '"in.npz"', '["a" "b" "c" "d"]'),
     ("int", '"in.npz", "z"', '["a" "b" "c" "d"]'), ("int", '"in0.npy", "a"', "only a .npz"), ("int", '"empty.npy"', "not a .npy"),
-    ("int", '"."', "not a regular file"), ("int", '"none.npy"', "no such file"),
+    ("int", '"deep.npy"', "over 64 dimensions"), ("int", '"."', "not a regular file"), ("int", '"none.npy"', "no such file"),
     ("uint8", '"short-in0.png"', "cut short"), ("uint8", '"short-in0.jpg"', "cut short"),
     ("uint8", '"claims.png"', "cannot hold 16000 x 16000"), ("uint8", '"claims.jpg"', "cannot hold 16000 x 16000"),
     ("uint8", '"in10.png"', "holds uint16, 1 to a pixel, not uint8"), ("[3]uint8", '"in0.png"', "4 to a pixel, not [3]uint8"),

@@ -1437,12 +1437,13 @@ var tables = map[string]func() table{
 	},
 	"github.com/gpush/gpush/session/display": func() table {
 		return table{
-			"Bundle": (*session_display.Bundle)(nil),
-			"Output": (*session_display.Output)(nil),
-			"Rich":   (*session_display.Rich)(nil),
-			"Route":  session_display.Route,
-			"Show":   session_display.Show,
-			"Table":  session_display.Table,
+			"Bundle":    (*session_display.Bundle)(nil),
+			"Output":    (*session_display.Output)(nil),
+			"Printable": session_display.Printable,
+			"Rich":      (*session_display.Rich)(nil),
+			"Route":     session_display.Route,
+			"Show":      session_display.Show,
+			"Table":     session_display.Table,
 		}
 	},
 	"github.com/gpush/gpush/session/eval/bindings/generic": func() table {

@@ -12,7 +12,6 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/internal/replace"
-
 	"github.com/gpush/gpush/session/show/progress"
 )
 

@@ -13,6 +13,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/display"
 )
 
 // The codecs hold a whole image on the host, so its size has a limit.
@@ -240,7 +242,7 @@ func (t transfer) writeImage(w io.Writer, a *Array, isPNG bool) error {
 		return nil
 	})
 	if over > sampled/2 {
-		fmt.Fprintf(os.Stderr, "%s: most values are over 1, and are saved as 1: divide them, perhaps by 255\n", t.path)
+		fmt.Fprintf(os.Stderr, "%s: most values are over 1, and are saved as 1: divide them, perhaps by 255\n", display.Printable(t.path))
 	}
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/session/gpu/npy"
 )
 
@@ -56,14 +57,16 @@ func dtype(t reflect.Type) (descr string, shape []int) {
 	return "", nil
 }
 
+// littleEndian spells descr as dtype does. Libraries for C give even single bytes an order.
 func littleEndian(descr string) string {
-	return strings.NewReplacer("'>", "'<", "'=", "'<").Replace(descr)
+	descr = strings.NewReplacer("'>", "'<", "'=", "'<").Replace(descr)
+	return strings.NewReplacer("'<b1'", "'|b1'", "'<i1'", "'|i1'", "'<u1'", "'|u1'").Replace(descr)
 }
 
 // dtypeName is what to call the type of a file's elements in an error.
 func dtypeName(descr string) string {
 	others := map[string]string{"'|O'": "Python objects", "'<f2'": "float16"}
-	return cmp.Or(dtypes[littleEndian(descr)], others[littleEndian(descr)], descr)
+	return cmp.Or(dtypes[littleEndian(descr)], others[littleEndian(descr)], fmt.Sprintf("%.1000s", descr))
 }
 
 func (t transfer) writeNPY(w io.Writer, a *Array) error {
@@ -112,11 +115,17 @@ func (t transfer) readNPY(r io.Reader, size int64, elem *element) (*Array, error
 	a := create(t.op, elem.host, shape, func(*Array) {})
 	items := a.as(plainType(item))
 	leaves := leavesOf(items.elem.Type, "", 0)
+	bools := slices.DeleteFunc(slices.Clone(leaves), func(l leaf) bool { return l.typ.Kind != kernel.Bool })
 	read := func(host []byte) error {
 		_, err := io.ReadFull(r, host)
 		for at := 0; swapped && at < len(host); at += items.elem.Size {
 			for _, l := range leaves {
 				slices.Reverse(host[at+l.offset:][:l.typ.Size])
+			}
+		}
+		for _, l := range bools { // NumPy takes any other byte for true, but Go would take 2 for true and !2 as well
+			for at := l.offset; at < len(host); at += items.elem.Size {
+				host[at] = min(host[at], 1)
 			}
 		}
 		return err

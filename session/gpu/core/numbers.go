@@ -49,6 +49,9 @@ func NumbersOf(op, what string, x any) *Numbers {
 		fail(op, "%s holds %s, not real numbers of one type: use gpu.Map to pick what to show", what, typeName(s.elem.host))
 	}
 	n := &Numbers{Shape: []int{s.n}, Parts: parts, Kind: scalar.host.Kind(), op: op, array: s.array}
+	if s.leaves[0].typ.Kind == kernel.Bool { // which kernels read as uint8
+		n.Kind = reflect.Bool
+	}
 	switch {
 	case s.array != nil:
 		s.array.lock(op).Unlock() // refuses one that was freed

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	magic     = "\x93NUMPY"
-	maxHeader = 1 << 20
+	magic         = "\x93NUMPY"
+	maxHeader     = 1 << 20
+	maxDimensions = 64 // as in NumPy
 )
 
 // A Header describes the data that follows it.
@@ -67,7 +68,9 @@ func ReadHeader(r io.Reader) (h Header, size int, err error) {
 		if err != nil {
 			return h, 0, fmt.Errorf("the .npy header is damaged: %w", err)
 		}
-		h.Shape = append(h.Shape, extent)
+		if h.Shape = append(h.Shape, extent); len(h.Shape) > maxDimensions {
+			return h, 0, fmt.Errorf("the .npy header has over %d dimensions", maxDimensions)
+		}
 	}
 	return h, len(start) + length, nil
 }

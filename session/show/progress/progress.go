@@ -81,7 +81,7 @@ func (b *Bar) show() {
 	} else if b.done > 0 && elapsed > time.Second {
 		status += fmt.Sprint(", ", time.Duration(min(float64(elapsed)*(1-share)/share, 1<<62)).Round(time.Second), " left")
 	}
-	title := strings.Join(append(strings.Fields(b.title), ""), " ") // on one line
+	title := display.Printable(strings.Join(append(strings.Fields(b.title), ""), " ")) // on one line
 	filled := int(width * share)
 	display.Show(display.Output{ID: b.id, Update: b.shown, Bundle: display.Bundle{
 		"text/plain": fmt.Sprintf("%s[%s%s] %s", title, strings.Repeat("#", filled), strings.Repeat("-", width-filled), status),
