@@ -17,6 +17,9 @@ import (
 	"github.com/gpush/gpush/session/cell"
 )
 
+// Bracketed paste.
+const pasteOn, pasteOff = "\x1b[?2004h", "\x1b[?2004l"
+
 // An editor edits a whole cell at a time. readline gives it keys, the terminal's modes and operations on
 // words. The loop and the drawing are here, since readline's know only one line of narrow characters.
 type editor struct {
@@ -66,12 +69,12 @@ func (e *editor) greet() {
 func (e *editor) takeTerminal() error {
 	columns, _, _ := sizeOf(e.screen.out)
 	err := e.terminal.EnterRawMode()
-	fmt.Fprint(e.screen.out, freshLine(columns), "\x1b[?2004h")
+	fmt.Fprint(e.screen.out, freshLine(columns), pasteOn)
 	return err
 }
 
 func (e *editor) releaseTerminal() {
-	fmt.Fprint(e.screen.out, "\x1b[?2004l")
+	fmt.Fprint(e.screen.out, pasteOff)
 	_ = e.terminal.ExitRawMode() // it fails if the terminal has gone, as the next read will find
 	columns, _, _ := sizeOf(e.screen.out)
 	e.screen.leave(e.lay(columns))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -56,6 +57,7 @@ func (c *Console) interact(converse func(*shell) error) (err error) {
 	if s.modes, err = term.GetState(int(os.Stdin.Fd())); err != nil {
 		return err
 	}
+	defer s.restoreIfTerminated()()
 	if _, _, ok := sizeOf(c.Stdout); !ok {
 		s.reader = &lineReader{s}
 	} else if s.reader, err = newEditor(c.Session, c.Stdout); err != nil {
@@ -65,6 +67,22 @@ func (c *Console) interact(converse func(*shell) error) (err error) {
 		return err
 	}
 	return nil
+}
+
+// restoreIfTerminated keeps SIGTERM from leaving the terminal in the editor's modes.
+func (s *shell) restoreIfTerminated() (stop func() bool) {
+	terminated, release := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	ignore := context.AfterFunc(terminated, func() {
+		if _, _, ok := sizeOf(s.Stdout); ok {
+			fmt.Fprintln(s.Stdout, pasteOff)
+		}
+		_ = term.Restore(int(os.Stdin.Fd()), s.modes) // the terminal may have gone
+		os.Exit(statusAfter(syscall.SIGTERM))
+	})
+	return func() bool {
+		defer release()
+		return ignore()
+	}
 }
 
 func (s *shell) runTyped() (err error) {

@@ -45,22 +45,47 @@ func bundleOf(values []any) Bundle {
 
 // plainText is what fmt.Print writes, but for functions and very long slices.
 func plainText(value any) string {
-	const whole, edge = 1000, 10
+	const whole = 1000
 	v := reflect.ValueOf(value)
 	switch {
-	case !v.IsValid() || v.NumMethod() > 0:
-	case v.Kind() == reflect.Func && !v.IsNil():
+	case v.Kind() == reflect.Func && !v.IsNil() && v.NumMethod() == 0:
 		return v.Type().String()
-	case (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Len() > whole:
-		var parts []string
-		for i := range edge {
-			parts = append(parts, plainText(v.Index(i).Interface()))
+	case !isList(v) || countUpTo(v, whole) <= whole:
+		return fmt.Sprint(value)
+	case isList(v.Index(0)):
+		return edgesOf(v, 3)
+	}
+	return edgesOf(v, 10)
+}
+
+func isList(v reflect.Value) bool {
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.NumMethod() == 0
+}
+
+// countUpTo counts the elements of nested lists, and stops once it is past limit.
+func countUpTo(v reflect.Value, limit int) (n int) {
+	if !isList(v) || v.Len() == 0 || limit < 0 {
+		return 1
+	}
+	for i := 0; i < v.Len() && n <= limit; i++ {
+		n += countUpTo(v.Index(i), limit-n)
+	}
+	return n
+}
+
+func edgesOf(v reflect.Value, edge int) string {
+	if !isList(v) {
+		return plainText(v.Interface())
+	}
+	var parts []string
+	for i := 0; i < v.Len(); i++ {
+		if i == edge && v.Len() > 2*edge {
+			parts, i = append(parts, "..."), v.Len()-edge
 		}
-		parts = append(parts, "...")
-		for i := v.Len() - edge; i < v.Len(); i++ {
-			parts = append(parts, plainText(v.Index(i).Interface()))
-		}
+		parts = append(parts, edgesOf(v.Index(i), edge))
+	}
+	if v.Len() > 2*edge {
 		return fmt.Sprintf("[%s] (%d elements)", strings.Join(parts, " "), v.Len())
 	}
-	return fmt.Sprint(value)
+	return "[" + strings.Join(parts, " ") + "]"
 }

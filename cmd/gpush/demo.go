@@ -11,10 +11,9 @@ import (
 	"github.com/gpush/gpush/lessons"
 	"github.com/gpush/gpush/repl"
 	"github.com/gpush/gpush/session/notebook"
-	"github.com/gpush/gpush/session/worker"
 )
 
-func demoCommand() *cobra.Command {
+func demoCommand(s *settings) *cobra.Command {
 	var output string
 	var solution bool
 	demo := &cobra.Command{
@@ -43,7 +42,7 @@ func demoCommand() *cobra.Command {
 			_, err = fmt.Print(lesson.Solution)
 			return err
 		case output == "":
-			return present(cmd, lesson.Steps)
+			return s.interact(cmd, func(c *repl.Console) error { return c.Demo(lesson.Steps) })
 		case !notebook.Is(output):
 			return fmt.Errorf("%s: the name must end in .ipynb", output)
 		}
@@ -80,24 +79,4 @@ func findDemo(name string) (lessons.Lesson, error) {
 	}
 	lesson.Steps = lessons.FromScript(script)
 	return lesson, err
-}
-
-func present(cmd *cobra.Command, steps []repl.Step) error {
-	device, deviceErr := cmd.Flags().GetString("device")
-	timeout, timeoutErr := cmd.Flags().GetDuration("cell-timeout")
-	if err := errors.Join(deviceErr, timeoutErr); err != nil {
-		return err
-	}
-	s := &settings{device: device, cellTimeout: timeout}
-	w, err := s.startWorker(worker.Options{Args: []string{"gpush"}, Stdin: os.Stdin})
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	if device != "" {
-		if err := w.Ready(cmd.Context()); err != nil {
-			return err
-		}
-	}
-	return s.console(w).Demo(steps)
 }

@@ -36,8 +36,6 @@ func main() {
 
 func execute() error {
 	root := rootCommand()
-	root.Version = version()
-	root.AddCommand(demoCommand(), doctorCommand(), versionCommand())
 	if err := addCompletions(root); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func rootCommand() *cobra.Command {
 		Use:   "gpush [FILE [ARG...]]",
 		Short: "An interactive GPU shell and Jupyter kernel",
 		Long:  "gpush runs cells of Go, with kernels in Go, CUDA C or OpenCL C.\nWithout a file it starts the shell, or runs what is piped to it.",
-		Args:  cobra.ArbitraryArgs, RunE: s.run, SilenceErrors: true, SilenceUsage: true,
+		Args:  cobra.ArbitraryArgs, Version: version(), RunE: s.run, SilenceErrors: true, SilenceUsage: true,
 	}
 	run := &cobra.Command{Use: "run FILE [ARG...]", Short: "Run a script (.gpush), a Go program (.go) or a notebook (.ipynb)", RunE: s.run}
 	root.PersistentFlags().StringVar(&s.device, "device", os.Getenv("GPUSH_DEVICE"), "cuda[:N], opencl[:N] or cpu (default: $GPUSH_DEVICE, or the best GPU)")
@@ -44,7 +44,7 @@ func rootCommand() *cobra.Command {
 		c.Flags().StringVarP(&s.output, "output", "o", "", "write the notebook with its outputs to `FILE`")
 		c.Flags().SetInterspersed(false) // what follows the file is the script's
 	}
-	root.AddCommand(run, checkCommand(), devicesCommand(s), jupyterCommand(s))
+	root.AddCommand(run, checkCommand(), demoCommand(s), devicesCommand(s), doctorCommand(), jupyterCommand(s), versionCommand())
 	return root
 }
 
@@ -75,7 +75,7 @@ func (s *settings) run(cmd *cobra.Command, args []string) (err error) {
 		script, err = cell.Read("stdin", os.Stdin)
 		args = append([]string{"gpush"}, args[min(1, len(args)):]...)
 	default:
-		return s.shell(cmd)
+		return s.interact(cmd, (*repl.Console).Shell)
 	}
 	if err != nil {
 		return err
@@ -99,7 +99,8 @@ func (s *settings) console(w *worker.Worker) *repl.Console {
 	return &repl.Console{Session: w, Stdout: os.Stdout, Stderr: os.Stderr, CellTimeout: s.cellTimeout}
 }
 
-func (s *settings) shell(cmd *cobra.Command) error {
+// interact starts a session for a user at the terminal.
+func (s *settings) interact(cmd *cobra.Command, converse func(*repl.Console) error) error {
 	w, err := s.startWorker(worker.Options{Args: []string{"gpush"}, Stdin: os.Stdin})
 	if err != nil {
 		return err
@@ -110,5 +111,5 @@ func (s *settings) shell(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return s.console(w).Shell()
+	return converse(s.console(w))
 }

@@ -63,6 +63,19 @@ func TestShellKeys(t *testing.T) {
 	}
 }
 
+func TestSIGTERMRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
+	s := startShell(t)
+	s.ask("6 * 7", `42(?s:.*)\[2\] `)
+	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(`\x1b\[\?2004l`)
+	if err := s.cmd.Wait(); s.cmd.ProcessState.ExitCode() != 143 {
+		t.Error(err)
+	}
+}
+
 func TestWorkerEndsWithItsFrontEnd(t *testing.T) {
 	t.Parallel()
 	s := startShell(t)

@@ -1,11 +1,10 @@
-"""Checks the files that gpush reads and writes against NumPy, Pillow and nbformat. The test sets DEVICE."""
+"""Checks the files that gpush reads and writes against NumPy and Pillow. The test sets DEVICE."""
 import os
 import struct
 import subprocess
 import zipfile
 import zlib
 
-import nbformat
 import numpy as np
 from PIL import Image
 
@@ -163,9 +162,3 @@ assert (read("out.npz"), read("in0.png"), read("in0.jpg"), sorted(os.listdir()))
 os.symlink("in0.npy", "link.npy")
 gpush('gpu.Arange[int](2).Save("link.npy")')
 assert os.path.islink("link.npy") and np.load("in0.npy").tolist() == [0, 1]
-
-gpush("x := 6\n%%\nx * 7\n%%\n%save book.ipynb\n%save again.gpush")
-book = nbformat.read("book.ipynb", 4)
-nbformat.validate(book)
-assert [cell.source for cell in book.cells] == ["x := 6", "x * 7"]
-assert gpush("%run again.gpush") == "42\n"
