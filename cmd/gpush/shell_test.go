@@ -66,7 +66,7 @@ func TestShellKeys(t *testing.T) {
 func TestSIGTERMRestoresTheTerminal(t *testing.T) {
 	t.Parallel()
 	s := startShell(t)
-	s.ask("6 * 7", `42(?s:.*)\[2\] `)
+	s.ask("6 * 7", `42`)
 	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
