@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gpush/gpush/driver"
@@ -10,6 +11,9 @@ import (
 )
 
 func (s *Session) describeKernel(c call) error {
+	if strings.HasPrefix(c.args[0], "-") {
+		slices.Reverse(c.args)
+	}
 	value, err := s.eval.Value(c.args[0])
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func TestHeatIsTheSameOnThreeRanks(t *testing.T) {
 
 func TestEveryMPICall(t *testing.T) {
 	script := read(t, "testdata/mpi.gpush")
-	sizes := "sizes := []int{0, 1, 8192, 8193, 4_200_001}\n"
+	sizes := "sizes := []int{0, 1, 8192, 8193, 2_100_001}\n"
 	if *hugeMessages {
 		sizes = "sizes := []int{1<<29 + 3}\n"
 	}

@@ -101,7 +101,7 @@ type compiler struct {
 	pos      token.Pos
 	depth    int // of loops
 	size     int
-	checked  [][2]*Expr       // indexes, and lengths that they are known to be below
+	bounds   []bound
 	active   map[ast.Node]int // how often each function is being inlined
 	resolved map[*types.Func]*Func
 	usages   map[ast.Node]*usage
@@ -245,10 +245,10 @@ func (c *compiler) emit(s Stmt) {
 
 // collect returns the statements that build emits.
 func (c *compiler) collect(build func()) (list []Stmt) {
-	outer, checked := c.out, c.checked
+	outer, bounds := c.out, c.bounds
 	c.out = &list
 	build()
-	c.out, c.checked = outer, checked
+	c.out, c.bounds = outer, bounds
 	return list
 }
 

@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"go/types"
 	"math"
-	"slices"
 )
 
 func (c *compiler) expr(e ast.Expr) value { return c.exprs(e)[0] }
@@ -214,21 +213,13 @@ func (c *compiler) index(x value, i *Expr) value {
 		c.refuse("indexing a string: use an array of bytes")
 	}
 	i = c.simple(i)
-	if at := convert(uintType, i); (at.Op != Const || length.Op != Const || at.Bits >= length.Bits) && !c.wasChecked(i, length) {
-		c.checkBounds(binary(Ge, at, convert(uintType, length)), badIndex, i, length)
-		if isStable(i) && isStable(length) && !c.frame.unchecked {
-			c.checked = append(c.checked[max(0, len(c.checked)-64):len(c.checked):len(c.checked)], [2]*Expr{i, length})
+	if !c.isInBounds(i, length) {
+		c.checkBounds(binary(Ge, convert(uintType, i), convert(uintType, length)), badIndex, i, length)
+		if !c.frame.unchecked {
+			c.noteBound(i, length)
 		}
 	}
 	return c.element(x, convert(intType, i))
-}
-
-// wasChecked spares the C a check that every path to here has already made.
-func (c *compiler) wasChecked(i, length *Expr) bool {
-	same := func(a, b *Expr) bool {
-		return a.Op == b.Op && a.Args == nil && a.Var == b.Var && a.Bits == b.Bits && a.Index == b.Index
-	}
-	return slices.ContainsFunc(c.checked, func(known [2]*Expr) bool { return same(known[0], i) && same(known[1], length) })
 }
 
 // element is index without the check.

@@ -61,8 +61,9 @@ type Var struct {
 	fixed   bool // assigned once
 	aliased bool // an inlined call may change it
 	nonNil  bool
-	depth   int // of the loops around it
-	reach   int // the greatest depth of a variable that it may point to
+	below   *Expr // set if it counts a range: it is from 0 to less than this
+	depth   int   // of the loops around it
+	reach   int   // the greatest depth of a variable that it may point to
 }
 
 // Op is the operation of an expression.

@@ -67,7 +67,7 @@ func apply(f *Function, args ...*Expr) *Expr {
 }
 
 var (
-	gpuIntrinsic = regexp.MustCompile(`^(Atomic(Add|Min|Max|Swap|CAS)|ShuffleDown|ShuffleXor|Ballot|applyAt|applyAtBoth)$`)
+	gpuIntrinsic = regexp.MustCompile(`^(Atomic(Add|Min|Max|Swap|CAS)|ShuffleDown|ShuffleXor|Ballot|applyAt|mapBoth)$`)
 	bitsName     = regexp.MustCompile(`^([A-Za-z]+)(\d*)$`)
 )
 
@@ -110,15 +110,18 @@ func (c *compiler) library(fn *types.Func, args []value) []value {
 			elements = append(elements, c.element(source, exprs[2]))
 		}
 		return c.call(args[0].fn, elements)
-	case name == "applyAtBoth": // at two indexes, with every load first
+	case name == "mapBoth":
+		dst, f, sources, indexes := args[0], args[1].fn, args[2].parts, exprs[3:]
 		var elements [2][]value
-		for i := range elements {
-			for _, source := range args[1].parts {
-				elements[i] = append(elements[i], c.hold("t", c.element(source, exprs[2+i]), fixed))
+		for i, at := range indexes {
+			for _, source := range sources {
+				elements[i] = append(elements[i], c.hold("t", c.element(source, at), fixed))
 			}
 		}
-		first := c.hold("t", c.call(args[0].fn, elements[0])[0], fixed)
-		return []value{first, c.call(args[0].fn, elements[1])[0]}
+		for i, at := range indexes {
+			c.assign(c.element(dst, at), c.as(c.call(f, elements[i])[0], dst.typ.Elem))
+		}
+		return nil
 	case strings.HasPrefix(name, "Atomic"):
 		exprs[0] = addressOf(c.indirect(args[0]).expr)
 		old := c.newVar("old", args[1].typ)

@@ -41,10 +41,7 @@ func (c *compiler) statement(s ast.Stmt, label string) {
 		place, op := c.expr(s.X), map[token.Token]token.Token{token.INC: token.ADD, token.DEC: token.SUB}[s.Tok]
 		c.assign(place, c.operate(op, place, scalar(convert(place.typ, integer(1)))))
 	case *ast.IfStmt:
-		c.statement(s.Init, "")
-		cond := c.expr(s.Cond).expr
-		then := c.collect(func() { c.statements(s.Body.List) })
-		c.emit(&If{cond, then, c.collect(func() { c.statement(s.Else, "") })})
+		c.ifStmt(s)
 	case *ast.ForStmt:
 		c.forLoop(s, label)
 	case *ast.RangeStmt:
@@ -141,6 +138,22 @@ func (c *compiler) assignAll(places, values []value) {
 	}
 }
 
+func (c *compiler) ifStmt(s *ast.IfStmt) {
+	c.statement(s.Init, "")
+	cond := c.expr(s.Cond).expr
+	branch := func(holds bool, body ast.Stmt) []Stmt {
+		return c.collect(func() {
+			c.assume(cond, holds)
+			c.statement(body, "")
+		})
+	}
+	then := branch(true, s.Body)
+	c.emit(&If{cond, then, branch(false, s.Else)})
+	if endsInExit(then) {
+		c.assume(cond, false)
+	}
+}
+
 // loop emits a loop that runs start, which may leave it, then the body, then post.
 func (c *compiler) loop(label string, body *ast.BlockStmt, start func(end *Block), post func()) {
 	end := &Block{Loop: true}
@@ -204,6 +217,7 @@ func (c *compiler) rangeLoop(s *ast.RangeStmt, label string) {
 		c.refuse("a range over a %s: range over an integer, a slice or an array", t.Name)
 	}
 	counter := c.hold("i", scalar(constant(count.Type, 0)), mutable)
+	counter.expr.Var.below = count
 	c.loop(label, s.Body, func(end *Block) {
 		c.exitUnless(binary(Lt, counter.expr, count), end)
 		c.assignTo(targets, func() []value {

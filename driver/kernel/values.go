@@ -103,6 +103,9 @@ func (c *compiler) hold(name string, v value, m mutability) value {
 	held := c.storage(name, v, m)
 	c.assign(held, v)
 	held.expr.Var.nonNil = m == fixed && v.expr != nil && isNonNil(v.expr)
+	if m == fixed && v.expr != nil && v.expr.Op == Variable {
+		held.expr.Var.below = v.expr.Var.below
+	}
 	return held
 }
 

@@ -72,13 +72,14 @@ func mapElements[T any](t Thread, dst []T, f, sources any) {
 	}
 }
 
-// applyAtBoth is applyAt at i and at j. It reads the sources at both first, so that those loads are in flight together.
-func applyAtBoth[T any](f, sources any, i, j int) (T, T) { panic(onDeviceOnly("Map")) }
+// mapBoth stores applyAt at i and at j. It reads the sources at both first, so that those loads are in flight together,
+// and stores one result before it works out the other, or NVIDIA's assembler moves the later loads down to their use.
+func mapBoth[T any](dst []T, f, sources any, i, j int) { panic(onDeviceOnly("Map")) }
 
 //gpu:unchecked
 func mapPairs[T any](t Thread, dst []T, f, sources any) {
 	if i := t.X + t.BlockIdx.X*threads; i+threads < len(dst) {
-		dst[i], dst[i+threads] = applyAtBoth[T](f, sources, i, i+threads)
+		mapBoth(dst, f, sources, i, i+threads)
 	} else if i < len(dst) {
 		dst[i] = applyAt[T](f, sources, i)
 	}
