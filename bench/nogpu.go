@@ -14,14 +14,16 @@ func noGPUSuite() {
 	oclgrind.collect("oclgrind", "--data-races", "python3", "on_pyopencl.py")
 	for range 3 {
 		ours.collect(*gpush, "--device", "cpu", "simulate.gpush")
-		ours.collect(*gpush, "--device", "opencl", "launch.gpush")
-		pyopencl.collect("python3", "on_pyopencl.py")
 		ours.collect("python3", "notebook.py", "-", *gpush, "jupyter", "kernel")
 		ipykernel.collect("python3", "notebook.py", "-", "python3", "-m", "ipykernel_launcher", "-f")
 		for range 3 {
 			ours.prompt(prompt, *gpush)
 			ipython.prompt("In [", "python3", "-m", "IPython")
 		}
+	}
+	for range 15 { // PoCL's cost varies twofold from one second to the next
+		ours.collect(*gpush, "--device", "opencl", "launch.gpush")
+		pyopencl.collect("python3", "on_pyopencl.py")
 	}
 	floor := &samples{}
 	floor.add("PoCL launch", ours.median("PoCL floor"))
