@@ -155,3 +155,49 @@ func integerOp[T integer](op kernel.Op) operation {
 	}
 	return numberOp[T](op)
 }
+
+func unaryOp(e *kernel.Expr) operation {
+	from, to := e.Args[0].Type, e.Type
+	switch {
+	case e.Op == kernel.Not:
+		return flip(1)
+	case e.Op == kernel.Neg && to.IsFloat():
+		return flip(1 << (8*to.Size - 1))
+	case e.Op == kernel.Neg:
+		return each(func(x, _ uint64) uint64 { return to.Wrap(-x) })
+	case e.Op == kernel.Bitcast:
+		return each(func(x, _ uint64) uint64 { return to.Wrap(x) })
+	case from.Kind == kernel.Float32:
+		return conversion[float32](to)
+	case from.Kind == kernel.Float64:
+		return conversion[float64](to)
+	case from.IsSigned():
+		return conversion[int64](to)
+	}
+	return conversion[uint64](to)
+}
+
+func flip(bits uint64) operation {
+	return func(active lanes, x, _, out vector) {
+		for _, l := range active {
+			out[l] = x[l] ^ bits
+		}
+	}
+}
+
+func conversion[From number](to *kernel.Type) operation {
+	if op := map[kernel.Kind]operation{
+		kernel.Int8: convert[From, int8], kernel.Int16: convert[From, int16], kernel.Int32: convert[From, int32], kernel.Int64: convert[From, int64],
+		kernel.Uint8: convert[From, uint8], kernel.Uint16: convert[From, uint16], kernel.Uint32: convert[From, uint32],
+		kernel.Float32: convert[From, float32], kernel.Float64: convert[From, float64],
+	}[to.Kind]; op != nil {
+		return op
+	}
+	return convert[From, uint64]
+}
+
+func convert[From, To number](active lanes, x, _, out vector) {
+	for _, l := range active {
+		put(out, l, To(get[From](x, l)))
+	}
+}

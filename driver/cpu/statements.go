@@ -73,22 +73,48 @@ func (b *block) running(entered, room lanes) lanes {
 }
 
 func (b *block) branch(s *kernel.If, depth int) step {
-	cond, then, otherwise := b.value(s.Cond, 0), b.statements(s.Then, depth+1), b.statements(s.Else, depth+1)
+	test, negated := s.Cond, s.Cond.Op == kernel.Not // as every loop's is
+	if negated {
+		test = test.Args[0]
+	}
+	cond, then, otherwise := b.value(test, 0), b.statements(s.Then, depth+1), b.statements(s.Else, depth+1)
 	room, yes, no := b.list(depth, 0), b.list(depth, 1), b.list(depth, 2)
 	return func(active lanes) lanes {
-		holds, yes, no := cond.get(active), yes[:0], no[:0]
-		for _, l := range active {
-			if holds[l] != 0 {
-				yes = append(yes, l)
-			} else {
-				no = append(no, l)
-			}
+		yes, no := partition(active, cond.get(active), yes, no)
+		if negated {
+			yes, no = no, yes
 		}
 		if len(then(yes))+len(otherwise(no)) == len(active) {
 			return active
 		}
 		return b.running(active, room)
 	}
+}
+
+// partition splits active by a condition, into the two lists if the threads disagree.
+func partition(active lanes, holds vector, yes, no lanes) (lanes, lanes) {
+	switch count(active, holds) {
+	case 0:
+		return nil, active
+	case len(active):
+		return active, nil
+	}
+	yes, no = yes[:0], no[:0]
+	for _, l := range active {
+		if holds[l] != 0 {
+			yes = append(yes, l)
+		} else {
+			no = append(no, l)
+		}
+	}
+	return yes, no
+}
+
+func count(active lanes, holds vector) (n int) {
+	for _, l := range active {
+		n += int(truth(holds[l] != 0))
+	}
+	return n
 }
 
 func (b *block) labelled(s *kernel.Block, depth int) step {
@@ -102,10 +128,16 @@ func (b *block) labelled(s *kernel.Block, depth int) step {
 		for active := body(entered); s.Loop && len(active) > 0; active = body(active) {
 			b.poll()
 		}
+		parked, gone := b.parked, false
 		for _, l := range entered {
-			if b.parked[l] == label {
-				b.parked[l] = 0
+			if parked[l] == label {
+				parked[l] = 0
+			} else if parked[l] != 0 {
+				gone = true
 			}
+		}
+		if !gone {
+			return entered
 		}
 		return b.running(entered, room)
 	}
@@ -153,11 +185,8 @@ func (b *block) report(s *kernel.Report, depth int) step {
 	}
 	m, room := b.kernel.Messages[s.Message], b.list(depth, 0)
 	return func(active lanes) lanes {
-		holds, some := when.get(active), uint64(0)
-		for _, l := range active {
-			some |= holds[l]
-		}
-		if some == 0 {
+		holds := when.get(active)
+		if count(active, holds) == 0 {
 			return active
 		}
 		b.checkSkipped(active)

@@ -74,12 +74,7 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 			}
 		}}
 	case kernel.Convert, kernel.Bitcast, kernel.Neg, kernel.Not:
-		f := unaryOp(e)
-		op = func(active lanes, x, _, out vector) {
-			for _, l := range active {
-				out[l] = f(x[l])
-			}
-		}
+		op = unaryOp(e)
 	default:
 		op = binaryOp(e.Op, e.Args[0].Type)
 	}
@@ -103,39 +98,4 @@ func function3(f *kernel.Function, t *kernel.Type) func(x, y, z uint64) uint64 {
 		}
 	}
 	return func(x, y, _ uint64) uint64 { return f.Bits(x, y) }
-}
-
-func unaryOp(e *kernel.Expr) func(uint64) uint64 {
-	from, to := e.Args[0].Type, e.Type
-	switch {
-	case e.Op == kernel.Not:
-		return func(x uint64) uint64 { return x ^ 1 }
-	case e.Op == kernel.Neg && to.IsFloat():
-		return func(x uint64) uint64 { return x ^ 1<<(8*to.Size-1) }
-	case e.Op == kernel.Neg:
-		return func(x uint64) uint64 { return to.Wrap(-x) }
-	case e.Op == kernel.Bitcast || !from.IsFloat() && !to.IsFloat():
-		return to.Wrap
-	case from.Kind == kernel.Float32:
-		return converter(float32Of, to)
-	case from.Kind == kernel.Float64:
-		return converter(math.Float64frombits, to)
-	case from.IsSigned():
-		return converter(func(x uint64) int64 { return int64(x) }, to)
-	}
-	return converter(func(x uint64) uint64 { return x }, to)
-}
-
-func converter[T int64 | uint64 | float32 | float64](decode func(uint64) T, to *kernel.Type) func(uint64) uint64 {
-	switch to.Kind {
-	case kernel.Float32:
-		return func(x uint64) uint64 { return bitsOf32(float32(decode(x))) }
-	case kernel.Float64:
-		return func(x uint64) uint64 { return math.Float64bits(float64(decode(x))) }
-	case kernel.Int32:
-		return func(x uint64) uint64 { return uint64(int32(decode(x))) }
-	case kernel.Int64:
-		return func(x uint64) uint64 { return uint64(int64(decode(x))) }
-	}
-	return func(x uint64) uint64 { return uint64(decode(x)) }
 }
