@@ -189,7 +189,8 @@ class Protocol(KernelTest):
         self.assertEqual(self.value("x"), "1")
 
     def test_interrupt(self):
-        reply, _ = self.execute('x := 1; fmt.Println("going"); for {}', on_output=self.manager.interrupt_kernel)
+        once = [self.manager.interrupt_kernel]  # a second, sent at the error, could reach the next cell
+        reply, _ = self.execute('x := 1; fmt.Println("going"); for {}', on_output=lambda: once and once.pop()())
         self.assertEqual(reply["ename"], "interrupted")
         self.assertEqual(self.value("x"), "1")
 
