@@ -39,9 +39,6 @@ func (k *kernel) execute(ctx context.Context, r *request) (object, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if k.cellTimeout > 0 {
-		defer time.AfterFunc(k.cellTimeout, cancel).Stop()
-	}
 	k.mu.Lock()
 	k.interrupt = cancel
 	k.mu.Unlock()

@@ -62,7 +62,6 @@ func (c Connection) listen(port int) (net.Listener, error) {
 
 type kernel struct {
 	session     session.Interface
-	cellTimeout time.Duration
 	signer      *signer
 	iopub       *publisher
 	stdin       *socket
@@ -78,8 +77,8 @@ type kernel struct {
 }
 
 // Serve is a kernel. It returns when a client shuts it down, or ctx ends.
-func Serve(ctx context.Context, c Connection, s session.Interface, cellTimeout time.Duration) error {
-	k := &kernel{session: s, cellTimeout: cellTimeout, signer: newSigner(c.Key), queue: make(chan *request, 1024), interrupt: func() {}}
+func Serve(ctx context.Context, c Connection, s session.Interface) error {
+	k := &kernel{session: s, signer: newSigner(c.Key), queue: make(chan *request, 1024), interrupt: func() {}}
 	k.iopub = newPublisher(k.signer)
 	k.stdin = &socket{kind: zmq4.Router, receive: k.decoded(k.inputReply)}
 	ctx, k.stop = context.WithCancel(ctx)

@@ -122,7 +122,7 @@ func TestLateSubscriber(t *testing.T) {
 	defer os.RemoveAll(dir)
 	c := Connection{Transport: "ipc", IP: dir + "/k", Shell: 1, Control: 2, Stdin: 3, IOPub: 4, Heartbeat: 5}
 	served := make(chan error, 1)
-	go func() { served <- Serve(t.Context(), c, nil, 0) }()
+	go func() { served <- Serve(t.Context(), c, nil) }()
 	for _, err := os.Stat(c.IP + "-5"); err != nil && len(served) == 0; _, err = os.Stat(c.IP + "-5") {
 		time.Sleep(time.Millisecond)
 	}

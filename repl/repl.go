@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
@@ -19,7 +18,6 @@ import (
 type Console struct {
 	Session        session.Interface
 	Stdout, Stderr io.Writer
-	CellTimeout    time.Duration // 0 for none
 
 	mu   sync.Mutex // held to print an event
 	bars *progress  // nil between cells
@@ -29,9 +27,6 @@ type Console struct {
 func (c *Console) run(source cell.Cell, interrupts <-chan os.Signal) (stopped os.Signal, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	if c.CellTimeout > 0 {
-		defer time.AfterFunc(c.CellTimeout, cancel).Stop()
-	}
 	c.beginCell()
 	done := make(chan error)
 	go func() { done <- c.Session.Run(ctx, source, c.print) }()

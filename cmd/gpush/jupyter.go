@@ -85,5 +85,5 @@ func (s *settings) kernel(cmd *cobra.Command, args []string) error {
 	defer w.Close()
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM)
 	defer stop()
-	return jupyter.Serve(ctx, connection, w, s.cellTimeout)
+	return jupyter.Serve(ctx, connection, w.Timed(s.cellTimeout))
 }

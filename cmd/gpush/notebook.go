@@ -42,7 +42,7 @@ func (s *settings) runNotebook(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer w.Close()
-	recorder, console := jupyter.NewRecorder(w, book), s.console(w)
+	recorder, console := jupyter.NewRecorder(w.Timed(s.cellTimeout), book), s.console(w)
 	console.Session = recorder
 	status := console.Cells(recorder.Cells, s.keepsGoing())
 	if rank, _ := job.Place(); s.output != "" && rank == 0 {

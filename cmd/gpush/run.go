@@ -96,7 +96,7 @@ func readScript(path string) (cell.Cell, error) {
 }
 
 func (s *settings) console(w *worker.Worker) *repl.Console {
-	return &repl.Console{Session: w, Stdout: os.Stdout, Stderr: os.Stderr, CellTimeout: s.cellTimeout}
+	return &repl.Console{Session: w.Timed(s.cellTimeout), Stdout: os.Stdout, Stderr: os.Stderr}
 }
 
 // interact starts a session for a user at the terminal.
