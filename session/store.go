@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"go/token"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gpush/gpush/internal/lazy"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/gpu/core"
 )
@@ -44,7 +44,7 @@ func (s *Session) store(c call) error {
 }
 
 // An archive's text goes into a cell only if it can be nothing but a type.
-var plainTypeName = regexp.MustCompile(`^(\[\d+\])*[\pL_][\pL\d_]*(\.\pL[\pL\d]*)?(\[[\pL\d_,]+\])?$`)
+var plainTypeName = lazy.Regexp(`^(\[\d+\])*[\pL_][\pL\d_]*(\.\pL[\pL\d]*)?(\[[\pL\d_,]+\])?$`)
 
 // restore defines all of an archive's buffers, or none.
 func (s *Session) restore(c call) error {
@@ -55,7 +55,7 @@ func (s *Session) restore(c call) error {
 	names := slices.Sorted(maps.Keys(types))
 	var loads []string
 	for _, name := range names {
-		if !token.IsIdentifier(name) || name == "_" || name == "gpu" || !plainTypeName.MatchString(types[name]) {
+		if !token.IsIdentifier(name) || name == "_" || name == "gpu" || !plainTypeName().MatchString(types[name]) {
 			return fmt.Errorf("%s: %q of type %q cannot be a Go variable: load it with gpu.Load", c.args[0], name, types[name])
 		}
 		loads = append(loads, fmt.Sprintf("gpu.Load[%s](%q, %q)", types[name], c.args[0], name))

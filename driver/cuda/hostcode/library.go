@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // hostHeader matches the headers of C, C++, POSIX and CUDA's host libraries, and those that NVRTC has built in.
-var hostHeader = regexp.MustCompile(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3)/.*|cub/cub\.cuh|` +
+var hostHeader = lazy.Regexp(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3)/.*|cub/cub\.cuh|` +
 	`(assert|complex|ctype|errno|fcntl|fenv|float|getopt|inttypes|limits|locale|malloc|math|memory|omp|pthread|setjmp|signal|` +
 	`std[a-z]+|strings?|time|unistd|wchar|[Ww]indows|cuda|cuda_(runtime|runtime_api|profiler_api|gl_interop)|cudaProfiler|builtin_types|` +
 	`device_(launch_parameters|functions|atomic_functions)|driver_(types|functions)|host_defines|math_functions|vector_(types|functions)|` +
@@ -18,7 +20,7 @@ var hostHeader = regexp.MustCompile(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3
 const cudaVersion = "(__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)"
 
 // deviceHeader matches the toolkit's headers for device code. If one is not installed, that is the error to give.
-var deviceHeader = regexp.MustCompile(`^(cuda_(fp|bf|pipeline|awbarrier)|curand_|cuComplex|mma\.h|math_constants|cooperative_groups|cub/|cuda/)`)
+var deviceHeader = lazy.Regexp(`^(cuda_(fp|bf|pipeline|awbarrier)|curand_|cuComplex|mma\.h|math_constants|cooperative_groups|cub/|cuda/)`)
 
 // What device code may use of the C library, which nvcc gets from the host's headers.
 var (
@@ -50,28 +52,28 @@ var (
 	}
 
 	// builtIn are the names that C++ has in std as well.
-	builtIn = regexp.MustCompile(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
+	builtIn = lazy.Regexp(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
 		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign)f?)$`)
 
 	// The header of the toolkit's own C++ library that has each of these.
 	portable = []struct {
-		names  *regexp.Regexp
+		names  func() *regexp.Regexp
 		header string
 	}{
-		{regexp.MustCompile(`^numeric_limits$`), "limits"},
-		{regexp.MustCompile(`^((is|remove|make_(un)?signed|enable_if|conditional|decay)(_\w+)?|(integral|bool)_constant|(true|false)_type)$`), "type_traits"},
-		{regexp.MustCompile(`^(forward|move|swap|pair|make_pair)$`), "utility"},
-		{regexp.MustCompile(`^array$`), "array"},
-		{regexp.MustCompile(`^complex$`), "complex"},
+		{lazy.Regexp(`^numeric_limits$`), "limits"},
+		{lazy.Regexp(`^((is|remove|make_(un)?signed|enable_if|conditional|decay)(_\w+)?|(integral|bool)_constant|(true|false)_type)$`), "type_traits"},
+		{lazy.Regexp(`^(forward|move|swap|pair|make_pair)$`), "utility"},
+		{lazy.Regexp(`^array$`), "array"},
+		{lazy.Regexp(`^complex$`), "complex"},
 	}
 
-	cubClass  = regexp.MustCompile(`^(Block|Warp)(Reduce|Scan|Load|Store|Exchange|Histogram|RadixSort|MergeSort|Discontinuity|AdjacentDifference|Shuffle)$`)
-	wordStart = regexp.MustCompile(`\B[A-Z]`)
+	cubClass  = lazy.Regexp(`^(Block|Warp)(Reduce|Scan|Load|Store|Exchange|Histogram|RadixSort|MergeSort|Discontinuity|AdjacentDifference|Shuffle)$`)
+	wordStart = lazy.Regexp(`\B[A-Z]`)
 )
 
 func portableHeader(name string) string {
 	for _, part := range portable {
-		if part.names.MatchString(name) {
+		if part.names().MatchString(name) {
 			return part.header
 		}
 	}
@@ -85,7 +87,7 @@ func isInStd(tokens []token, i int) bool {
 // usesHostLibrary reports whether tokens name Thrust, or a part of std that a device does not have.
 func usesHostLibrary(tokens []token) bool {
 	for i, t := range tokens {
-		if t.text == "thrust" || isInStd(tokens, i) && t.text != "printf" && !builtIn.MatchString(t.text) && portableHeader(t.text) == "" {
+		if t.text == "thrust" || isInStd(tokens, i) && t.text != "printf" && !builtIn().MatchString(t.text) && portableHeader(t.text) == "" {
 			return true
 		}
 	}
@@ -113,11 +115,11 @@ func (p *program) prelude() string {
 			fmt.Fprintf(&defines, "#ifndef %s\n#define %[1]s %s\n#endif\n", name, macros[name])
 		case name == "cuComplex.h": // with which the headers of the host's libraries come
 			global.WriteString("#include <cuComplex.h>\n#include <cuda_fp16.h>\n")
-		case p.used["cub"] && cubClass.MatchString(name): // NVRTC cannot compile cub/cub.cuh
-			fmt.Fprintf(&global, "#include <cub/%s/%s.cuh>\n", strings.ToLower(cubClass.FindStringSubmatch(name)[1]), strings.ToLower(wordStart.ReplaceAllString(name, "_$0")))
+		case p.used["cub"] && cubClass().MatchString(name): // NVRTC cannot compile cub/cub.cuh
+			fmt.Fprintf(&global, "#include <cub/%s/%s.cuh>\n", strings.ToLower(cubClass().FindStringSubmatch(name)[1]), strings.ToLower(wordStart().ReplaceAllString(name, "_$0")))
 		case name == "std::printf":
 			std.WriteString("using ::printf;\nusing ::gpush_printf;\n") // which the back end's macro makes of it
-		case inStd && builtIn.MatchString(member):
+		case inStd && builtIn().MatchString(member):
 			fmt.Fprintf(&std, "using ::%s;\n", member)
 		case inStd && portableHeader(member) != "":
 			fmt.Fprintf(&global, "#include <cuda/std/%s>\n", portableHeader(member))

@@ -5,16 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 func headerName(number int) string { return fmt.Sprintf("gpush-header-%d.h", number) }
 
 var (
-	include    = regexp.MustCompile(`^#\s*include\s*([<"])([^">]+)[">]`)
-	pragmaOnce = regexp.MustCompile(`^#\s*pragma\s+once\b`)
+	include    = lazy.Regexp(`^#\s*include\s*([<"])([^">]+)[">]`)
+	pragmaOnce = lazy.Regexp(`^#\s*pragma\s+once\b`)
 )
 
 func (p *program) read(path, text string, firstLine int) (err error) {
@@ -90,7 +91,7 @@ func (p *program) branch(f *file, directive string, code []token, open []conditi
 }
 
 func (p *program) include(f *file, directive token) error {
-	parts := include.FindStringSubmatch(directive.text)
+	parts := include().FindStringSubmatch(directive.text)
 	if parts == nil {
 		return nil
 	}
@@ -99,7 +100,7 @@ func (p *program) include(f *file, directive token) error {
 		dirs = slices.Concat([]string{filepath.Dir(f.path)}, dirs)
 	}
 	switch path := find(name, dirs); {
-	case path != "" && (parts[1] == `"` || !hostHeader.MatchString(name)):
+	case path != "" && (parts[1] == `"` || !hostHeader().MatchString(name)):
 		number, known := p.numbers[path]
 		if !known {
 			number = len(p.files)
@@ -114,8 +115,8 @@ func (p *program) include(f *file, directive token) error {
 		return p.read(path, string(text), 1)
 	case (strings.HasPrefix(name, "cublas") || strings.HasPrefix(name, "cufft")) && find("cuComplex.h", p.system) != "":
 		p.used["cuComplex.h"] = true
-	case hostHeader.MatchString(name):
-	case find(name, p.system) != "" || deviceHeader.MatchString(name) || parts[1] == `"`: // if the program's own is missing, the compiler says so
+	case hostHeader().MatchString(name):
+	case find(name, p.system) != "" || deviceHeader().MatchString(name) || parts[1] == `"`: // if the program's own is missing, the compiler says so
 		p.usesToolkit = true
 		return nil
 	case !slices.Contains(p.device.Missing, name):

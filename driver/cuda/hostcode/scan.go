@@ -1,8 +1,9 @@
 package hostcode
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // A token is a word, a literal, one punctuation mark, or a whole preprocessor directive.
@@ -22,7 +23,7 @@ func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
-var rawStringStart = regexp.MustCompile(`^(?:u8|[uUL])?R"([^\s()\\]{0,16})\(`)
+var rawStringStart = lazy.Regexp(`^(?:u8|[uUL])?R"([^\s()\\]{0,16})\(`)
 
 // scan drops spaces and comments. If directives is false, # is a mark like any other.
 func scan(text string, directives bool) (tokens []token) {
@@ -72,7 +73,7 @@ func next(text string) (n int, blank bool) {
 		n++
 	}
 	if n < len(text) && text[n] == '"' {
-		if raw := rawStringStart.FindStringSubmatch(text[:min(len(text), 24)]); raw != nil {
+		if raw := rawStringStart().FindStringSubmatch(text[:min(len(text), 24)]); raw != nil {
 			return through(len(raw[0]), ")"+raw[1]+`"`), false
 		}
 	}

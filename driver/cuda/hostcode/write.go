@@ -65,7 +65,7 @@ func (p *program) write(f *file) string {
 	var text strings.Builder
 	done, once := 0, false
 	for _, t := range f.directives {
-		if pragmaOnce.MatchString(t.text) {
+		if pragmaOnce().MatchString(t.text) {
 			f.edits[t], once = "", true
 		}
 	}

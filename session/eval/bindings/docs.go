@@ -6,9 +6,9 @@ import (
 	"iter"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // Doc returns the doc comment of "Name" or "Type.Member" in a package, or for "", of the package.
@@ -33,7 +33,7 @@ func IsInternal(importPath string) bool {
 	return IsOwn(importPath) && implicit[path.Base(importPath)] != importPath
 }
 
-var qualifiedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z]+\.[A-Z]\w*`) })
+var qualifiedName = lazy.Regexp(`\b[a-z]+\.[A-Z]\w*`)
 
 // WithPublicNames rewrites the internal names of types in text to those that cells use: core.Kernel to gpu.Kernel.
 func WithPublicNames(text string) string {
