@@ -43,10 +43,20 @@ func (a *Array) copyFrom(op string, src *Array) {
 	if g := recording(); g != nil && a.n > 0 {
 		g.addCopy(op, a, src)
 	} else if a.n > 0 {
-		must(op, a.device().queue(onDevice, 2*a.Bytes(), nil, func() error {
-			return a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())
-		}))
+		a.queueCopy(op, nil, src)
 	}
+}
+
+func (a *Array) queueCopy(op string, on driver.Stream, src *Array) {
+	must(op, a.device().queue(onDevice, 2*a.Bytes(), on, func() error { return a.copyOn(on, src) }))
+}
+
+// copyOn gives the copy to a stream, or if on is nil, to the device's own sequence.
+func (a *Array) copyOn(on driver.Stream, src *Array) error {
+	if on != nil {
+		return on.Copy(a.allocation.memory, a.start(), src.allocation.memory, src.start(), a.Bytes())
+	}
+	return a.allocation.memory.Copy(a.start(), src.allocation.memory, src.start(), a.Bytes())
 }
 
 func (a *Array) clone(op string) *Array {

@@ -129,12 +129,7 @@ func (k *Kernel) watch(r *request) func() string {
 }
 
 func (g *Graph) addCopy(op string, dst, src *Array) {
-	g.add(op, dst.device(), func(on driver.Stream) error {
-		if on != nil {
-			return on.Copy(dst.allocation.memory, dst.start(), src.allocation.memory, src.start(), dst.Bytes())
-		}
-		return dst.allocation.memory.Copy(dst.start(), src.allocation.memory, src.start(), dst.Bytes())
-	})
+	g.add(op, dst.device(), func(on driver.Stream) error { return dst.copyOn(on, src) })
 	g.buffers[dst.allocation], g.buffers[src.allocation] = true, true
 }
 

@@ -143,9 +143,7 @@ func (s *Stream) copyBuffer(op string, dst, src *Array) {
 		dst.assign(op, src)
 		return
 	}
-	must(op, s.device.queue(onDevice, 2*dst.Bytes(), s.use(op), func() error {
-		return s.queue.Copy(dst.allocation.memory, dst.start(), src.allocation.memory, src.start(), dst.Bytes())
-	}))
+	dst.queueCopy(op, s.use(op), src)
 }
 
 func (s *Stream) copyHost(op, name string, a *Array, slice any, now func(string, unsafe.Pointer), later func(driver.Stream, driver.Memory, int, []byte) error) {
