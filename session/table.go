@@ -1,9 +1,7 @@
 package session
 
 import (
-	"fmt"
 	"html"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,18 +41,11 @@ func bufferHTML(a *core.Array) string {
 			rows = append(rows, strings.Split(strings.Repeat("⋮", len(header)), ""))
 			continue
 		}
-		row := []string{rowLabel(r, outer)}
-		for from := 0; from < len(columns); {
-			n := 1
-			for from+n < len(columns) && columns[from+n] != gap {
-				n++
-			}
-			if row = append(row, elementTexts(a, r*width+columns[from], n)...); from+n < len(columns) {
-				row = append(row, "…")
-			}
-			from += n + 1
+		row, start, end := []string{rowLabel(r, outer)}, r*width, (r+1)*width
+		if edge := slices.Index(columns, gap); edge >= 0 {
+			row, start = slices.Concat(row, a.Texts(start, start+edge), []string{"…"}), end-edge
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, a.Texts(start, end)...))
 	}
 	return "<code>" + html.EscapeString(a.Header()) + "</code>" + display.Table(header, rows)["text/html"]
 }
@@ -68,15 +59,6 @@ func rowLabel(row int, extents []int) string {
 		return ""
 	}
 	return "[" + strings.Join(indexes, " ") + "]"
-}
-
-func elementTexts(a *core.Array, first, n int) (texts []string) {
-	values := reflect.MakeSlice(reflect.SliceOf(a.Elem()), n, n)
-	a.Slice(first, first+n).Read("String", values.UnsafePointer(), n)
-	for _, value := range values.Seq2() {
-		texts = append(texts, fmt.Sprint(value.Interface()))
-	}
-	return texts
 }
 
 func devicesHTML(devices []core.DeviceInfo) string {

@@ -18,6 +18,17 @@ func (a *Array) Header() string {
 	return fmt.Sprintf("gpu.Buffer[%s] %v on %s", typeName(a.elem.host), a.shape, a.Device())
 }
 
+// Texts fetches the elements from low up to high, and returns each as fmt prints it.
+func (a *Array) Texts(low, high int) []string {
+	texts := make([]string, high-low)
+	values := reflect.MakeSlice(reflect.SliceOf(a.elem.host), len(texts), len(texts))
+	a.view(low, high).Read("String", values.UnsafePointer(), len(texts))
+	for i := range texts {
+		texts[i] = fmt.Sprint(values.Index(i).Interface())
+	}
+	return texts
+}
+
 // String shows a's header and the values at its edges, and fetches only those.
 func (a *Array) String() string {
 	switch {
@@ -81,17 +92,16 @@ func (f *formatter) dimension(axis, first int) {
 		if r > 0 {
 			f.add(separator+"...", false)
 		}
-		var row reflect.Value
-		if n := run[1] - run[0]; axis == len(a.shape)-1 {
-			row = reflect.MakeSlice(reflect.SliceOf(a.elem.host), n, n)
-			a.view(first+run[0], first+run[1]).Read("String", row.UnsafePointer(), n)
+		var row []string
+		if axis == len(a.shape)-1 {
+			row = a.Texts(first+run[0], first+run[1])
 		}
 		for i := run[0]; i < run[1] && f.values < maxShown; i++ {
 			if i > 0 {
 				f.add(separator, false)
 			}
-			if row.IsValid() {
-				f.add(fmt.Sprint(row.Index(i-run[0]).Interface()), true)
+			if row != nil {
+				f.add(row[i-run[0]], true)
 			} else {
 				f.dimension(axis+1, first+i*stride)
 			}
