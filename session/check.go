@@ -28,15 +28,7 @@ func (s *Session) Check(script cell.Cell, w io.Writer) (err error) {
 }
 
 func (s *Session) checkGo(c cell.Cell, w io.Writer) error {
-	parts, err := partsOf(c)
-	if err != nil {
-		return err
-	}
-	for _, items := range parts {
-		program, err := s.eval.Prepare(c, items)
-		if err != nil {
-			return err
-		}
+	return s.eachPart(c, func(program *eval.Program, items []cell.Item) error {
 		program.Assume()
 		for _, name := range program.Kernels() {
 			fmt.Fprintln(w, "kernel", name, "(Go)")
@@ -47,8 +39,8 @@ func (s *Session) checkGo(c cell.Cell, w io.Writer) error {
 				return s.placed(c, last.End, err)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (s *Session) checkModule(c cell.Cell, w io.Writer) error {

@@ -25,21 +25,27 @@ func unknownCellMagic(c cell.Cell) error {
 }
 
 func (s *Session) runGo(ctx context.Context, c cell.Cell) error {
+	return s.eachPart(c, func(program *eval.Program, _ []cell.Item) error {
+		if err := s.Ready(); err != nil {
+			return err
+		}
+		program.Declare()
+		s.publish()
+		return program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
+	})
+}
+
+// eachPart checks a part of c only after use has dealt with the one before.
+func (s *Session) eachPart(c cell.Cell, use func(*eval.Program, []cell.Item) error) error {
 	parts, err := partsOf(c)
 	if err != nil {
 		return err
 	}
 	for _, items := range parts {
 		program, err := s.eval.Prepare(c, items)
-		if err != nil {
-			return err
+		if err == nil {
+			err = use(program, items)
 		}
-		if err := s.Ready(); err != nil {
-			return err
-		}
-		program.Declare()
-		s.publish()
-		err = program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
 		if err != nil {
 			return err
 		}
