@@ -49,7 +49,7 @@ func (s *Session) saveHistory(c call) error {
 	}
 	var book notebook.Notebook
 	for _, source := range s.history {
-		book.Cells = append(book.Cells, notebook.Cell{Type: notebook.Code, Source: source})
+		book.Cells = append(book.Cells, notebook.NewCode(source))
 	}
 	return book.WriteFile(path)
 }
