@@ -5,10 +5,10 @@ linters:
     presets: [std-error-handling]
     rules:
       # Package core launches these by name.
-      - path: session/gpu/kernels\.go
+      - path: gpu/kernels\.go
         linters: [unused]
       # The parameters' names are the documentation of what a device does with them.
-      - path: session/gpu/(thread|kernels)\.go
+      - path: gpu/(thread|kernels)\.go
         text: unused-parameter
   settings:
     revive:

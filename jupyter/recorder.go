@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/notebook"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 )
 
 // A Step is a cell of a demo with its explanation. Either may be empty.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session"
-	"github.com/gpush/gpush/session/display"
 )
 
 func (c *Console) print(e session.Event) {

@@ -7,9 +7,9 @@ import (
 	"reflect"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // Check compiles a script without running it, lists its kernels on w, and returns the errors of every cell.

@@ -6,8 +6,8 @@ import (
 	"html"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/session/display"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 // DeviceTable lists the devices of backends, marks the one called current, and says why a back end has none.

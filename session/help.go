@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 )
 
 const introduction = `Type Go: statements, declarations, or an expression to see its value.

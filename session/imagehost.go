@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/session/eval"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 var (

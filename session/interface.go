@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 )
 
 // Interface is a session as a front end sees it. Cells are run one at a time.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 func (s *Session) describeKernel(c call) error {

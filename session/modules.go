@@ -10,8 +10,8 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // sourceOf reads a cell that starts with %%cuda [MODULE] [options] or %%opencl.

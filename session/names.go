@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/gpush/gpush/session/display"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 // bufferIn returns the buffer that a variable holds, or nil.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/eval"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // withoutHeader blanks a cell's %% line, so that places in it stay as they are.

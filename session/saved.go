@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/bindings"
 	"github.com/gpush/gpush/session/eval/image"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // A session outlives its process in two ways. As it runs, it publishes its

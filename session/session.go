@@ -10,11 +10,11 @@ import (
 	"sync"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/display"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/rt"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // Options configure a Session.

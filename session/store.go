@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/internal/lazy"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/gpu/core"
 )
 
 // buffersNamed returns the buffers that the variables called names hold.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpush/gpush/session/display"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 const gap = -1

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // measure times n runs of body and the device's work for them.

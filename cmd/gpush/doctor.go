@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/mpi/job"
 	"github.com/gpush/gpush/session"
-	"github.com/gpush/gpush/session/mpi/job"
 )
 
 func doctorCommand() *cobra.Command {

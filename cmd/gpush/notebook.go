@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpush/gpush/gpu/mpi/job"
 	"github.com/gpush/gpush/internal/replace"
 	"github.com/gpush/gpush/jupyter"
 	"github.com/gpush/gpush/session"
-	"github.com/gpush/gpush/session/mpi/job"
 	"github.com/gpush/gpush/session/notebook"
 	"github.com/gpush/gpush/session/worker"
 )

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpush/gpush/gpu/mpi/job"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/mpi/job"
 )
 
 // keepsGoing is false for one rank of a job: after an error, the others may be waiting for it.

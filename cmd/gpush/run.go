@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gpush/gpush/gpu/mpi/job"
 	"github.com/gpush/gpush/repl"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
-	"github.com/gpush/gpush/session/mpi/job"
 	"github.com/gpush/gpush/session/notebook"
 	"github.com/gpush/gpush/session/worker"
 )

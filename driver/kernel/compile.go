@@ -17,7 +17,7 @@ const (
 	maxNested       = 6        // calls of one function within itself, as nested loops over an iterator make; more is recursion
 )
 
-const gpuPath = "github.com/gpush/gpush/session/gpu"
+const gpuPath = "github.com/gpush/gpush/gpu"
 
 func isGPU(obj types.Object, name string) bool {
 	return obj.Pkg() != nil && obj.Pkg().Path() == gpuPath && obj.Name() == name

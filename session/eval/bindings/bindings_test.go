@@ -26,7 +26,7 @@ func TestEveryPackageImports(t *testing.T) {
 }
 
 func TestEmbeddedSourceIsCurrent(t *testing.T) {
-	for importPath, dir := range map[string]string{GPU: "../../gpu", genericPath: "generic"} {
+	for importPath, dir := range map[string]string{GPU: "../../../gpu", genericPath: "generic"} {
 		files, _ := filepath.Glob(filepath.Join(dir, "*.go"))
 		if len(files) == 0 {
 			t.Fatal("no source in", dir)

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/gpush/gpush/session/gpu"
+	"github.com/gpush/gpush/gpu"
 )
 
 // instances are compiled instances of generic code, for the types that cells use most.

@@ -45,7 +45,7 @@ func unzip(archive string) fs.FS {
 
 // Import paths of gpush's own packages.
 const (
-	GPU         = "github.com/gpush/gpush/session/gpu"
+	GPU         = "github.com/gpush/gpush/gpu"
 	genericPath = "github.com/gpush/gpush/session/eval/bindings/generic"
 )
 

@@ -34,7 +34,7 @@ type Variable struct {
 var errNotPlain = errors.New("not plain data")
 
 // transparent are the packages whose structs hold only data, though in unexported fields.
-var transparent = []string{"main", "github.com/gpush/gpush/session/gpu", "math/big", "bytes", "container/list", "image", "sync/atomic"}
+var transparent = []string{"main", "github.com/gpush/gpush/gpu", "math/big", "bytes", "container/list", "image", "sync/atomic"}
 
 // isOpaque reports whether t is a library's struct that may stand for something outside memory, as an os.File does.
 func isOpaque(t reflect.Type) bool {

@@ -28,12 +28,12 @@ const module = "github.com/gpush/gpush/"
 
 var (
 	// public are the packages of gpush that cells use without an import.
-	public = []string{module + "session/gpu", module + "session/show", module + "session/mpi", module + "driver/cuda/cu", module + "driver/opencl/cl"}
+	public = []string{module + "gpu", module + "gpu/show", module + "gpu/mpi", module + "driver/cuda/cu", module + "driver/opencl/cl"}
 
-	own = append([]string{module + "session/gpu/core", module + "session/display", module + "session/eval/bindings/generic"}, public...)
+	own = append([]string{module + "gpu/core", module + "gpu/display", module + "session/eval/bindings/generic"}, public...)
 
 	// withSource are the packages whose generic code cells interpret.
-	withSource = []string{"cmp", "maps", "slices", module + "session/gpu", module + "session/eval/bindings/generic"}
+	withSource = []string{"cmp", "maps", "slices", module + "gpu", module + "session/eval/bindings/generic"}
 
 	// leftOut are packages that differ between platforms, act when imported, or are large and of little use in a cell.
 	leftOut = regexp.MustCompile(`(^|/)(internal|vendor)(/|$)|^(syscall|unsafe|plugin|expvar|embed|testing|time/tzdata|log/syslog|` +

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gpush/gpush/session/gpu/core"
-	"github.com/gpush/gpush/session/mpi/job"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/mpi/job"
 )
 
 func fail(op, format string, args ...any) { must(op, fmt.Errorf(format, args...)) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gpush/gpush/session/mpi/job"
+	"github.com/gpush/gpush/gpu/mpi/job"
 )
 
 // An Op is how Allreduce combines numbers.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gpush/gpush/session/display"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 // A bar is drawn again at most this often, until it ends.

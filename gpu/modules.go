@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/gpush/gpush/session/gpu/core"
+import "github.com/gpush/gpush/gpu/core"
 
 type (
 	// Kernel is a kernel written in CUDA C or OpenCL C.

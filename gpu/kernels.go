@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/gpush/gpush/session/gpu/core"
+import "github.com/gpush/gpush/gpu/core"
 
 // The built-in kernels. Package core launches them by name, on any device, so nothing here calls them.
 const (

@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/gpush/gpush/session/gpu/core"
+import "github.com/gpush/gpush/gpu/core"
 
 // Handle returns what the driver knows b as: a cu.DevicePtr or a cl.Mem, or on the cpu device an address.
 // It does not keep b alive.

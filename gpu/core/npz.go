@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpush/gpush/session/gpu/npy"
+	"github.com/gpush/gpush/gpu/npy"
 )
 
 // maxDeflation is the most bytes that one byte of deflated data can stand for.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/gpush/gpush/session/mpi/job"
+	"github.com/gpush/gpush/gpu/mpi/job"
 )
 
 const (

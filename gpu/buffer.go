@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // A Buffer is elements on a device, contiguous and row-major. T is a number, a

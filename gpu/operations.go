@@ -4,7 +4,7 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // Number is the types that a device can do arithmetic on.

@@ -7,7 +7,7 @@
 // face on package core. Run go generate ./... after changing either.
 package gpu
 
-import "github.com/gpush/gpush/session/gpu/core"
+import "github.com/gpush/gpush/gpu/core"
 
 type (
 	// Error is what this package's functions panic with.

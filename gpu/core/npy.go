@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/kernel"
-	"github.com/gpush/gpush/session/gpu/npy"
+	"github.com/gpush/gpush/gpu/npy"
 )
 
 var dtypes = map[string]string{

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gpush/gpush/session/display"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 // The codecs hold a whole image on the host, so its size has a limit.

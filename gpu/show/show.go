@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/gpush/gpush/session/display"
-	"github.com/gpush/gpush/session/gpu/core"
-	"github.com/gpush/gpush/session/show/progress"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/show/progress"
 )
 
 func fail(op, format string, args ...any) {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gpush/gpush/session/display"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 // A Figure is a picture of data as it was when the figure was made. It keeps no buffer alive.

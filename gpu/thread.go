@@ -5,7 +5,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // On a device, the kernel compiler supplies the functions of this file. Their bodies are for the host.

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gpush/gpush/session/display"
+	"github.com/gpush/gpush/gpu/display"
 )
 
 func watch() *[]display.Output {

@@ -12,7 +12,7 @@ import (
 
 	"gonum.org/v1/plot/palette/moreland"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // A larger image is averaged down on the device, to this many pixels a side.

@@ -3,7 +3,7 @@ package gpu
 import (
 	"unsafe"
 
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 type (

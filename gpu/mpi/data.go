@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
-	"github.com/gpush/gpush/session/gpu/core"
+	"github.com/gpush/gpush/gpu/core"
 )
 
 // Data goes through the host a piece at a time, which also keeps each call under MPI's limit of 2^31.

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/gpush/gpush/gpu/show/progress"
 	"github.com/gpush/gpush/internal/replace"
-	"github.com/gpush/gpush/session/show/progress"
 )
 
 // filePiece is how much of a buffer is on the host at a time.
