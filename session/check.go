@@ -34,7 +34,11 @@ func (s *Session) checkGo(c cell.Cell, w io.Writer) error {
 			fmt.Fprintln(w, "kernel", name, "(Go)")
 		}
 		if last := items[len(items)-1]; last.Kind == cell.Magic && last.Name == "run" {
-			err := s.withScript(last.Args, func(script cell.Cell) error { return s.Check(script, w) })
+			args, err := argumentsOf(last)
+			if err != nil || len(args) != 1 {
+				return s.placed(c, last.End, usageOf(last.Name))
+			}
+			err = s.withScript(args[0], func(script cell.Cell) error { return s.Check(script, w) })
 			if err != nil {
 				return s.placed(c, last.End, err)
 			}

@@ -105,6 +105,7 @@ func completePath(word string, escaped bool) Completion {
 			escapes, plain = append(escapes, c, `\`+c), append(plain, `\`+c, c)
 		}
 		dir, spell = strings.NewReplacer(plain...).Replace(dir), strings.NewReplacer(escapes...).Replace
+		dir = expandHome(dir)
 	}
 	entries, _ := os.ReadDir(dir + ".") // what cannot be read has no completions
 	kinds := map[string]string{}

@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mattn/go-shellwords"
 
 	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/command"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/rt"
 )
@@ -43,10 +42,10 @@ func init() {
 		"devices": {"", "list this machine's devices", 0, 0, false, (*Session).listDevices},
 		"free":    {"NAME...", "release buffers, and forget their variables", 1, many, true, (*Session).free},
 		"help":    {"[NAME]", "show this, or explain a magic or a name such as gpu.Run", 0, 1, false, (*Session).help},
-		"history": {"", "show the cells that succeeded", 0, 0, false, (*Session).printHistory},
-		"save":    {"FILE", "write the cells that succeeded as a script, or as a notebook if FILE ends in .ipynb", 1, 1, false, (*Session).saveHistory},
-		"store":   {"FILE.npz [NAME...]", "write buffers to a NumPy archive; all of them if none is named", 1, many, false, (*Session).store},
-		"restore": {"FILE.npz", "load each array of a NumPy archive into a buffer of its name", 1, 1, true, (*Session).restore},
+		"history": {"", "show the cells so far, less what failed", 0, 0, false, (*Session).printHistory},
+		"save":    {"[-f] FILE", "write the history as a script, or as a notebook if FILE ends in .ipynb; -f replaces a file", 1, 2, false, (*Session).saveHistory},
+		"store":   {"FILE.npz [NAME...]", "write variables that hold buffers to a NumPy archive; all of them if none is named", 1, many, false, (*Session).store},
+		"restore": {"FILE.npz", "define the variables that a NumPy archive holds", 1, 1, true, (*Session).restore},
 		"kernel":  {"NAME [-c|-ptx]", "show a kernel's signature and needs, its C or its PTX", 1, 2, false, (*Session).describeKernel},
 		"reset":   {"", "forget every name", 0, 0, true, (*Session).reset},
 		"run":     {"FILE", "run a script in this session", 1, 1, true, (*Session).runFile},
@@ -94,12 +93,25 @@ func (s *Session) command(ctx context.Context, item cell.Item, body func()) erro
 	m, c := magics[item.Name], call{ctx: ctx, body: body}
 	var err error
 	if body == nil {
-		c.args, err = shellwords.Parse(item.Args)
+		c.args, err = argumentsOf(item)
 	}
 	if err != nil || len(c.args) < m.least || len(c.args) > m.most || body == nil && m.usage == "STATEMENT" {
-		return errors.New(strings.TrimSpace(fmt.Sprintf("usage: %%%s %s", item.Name, m.usage)))
+		return usageOf(item.Name)
 	}
 	return m.run(s, c)
+}
+
+// argumentsOf splits a magic's arguments as a shell would.
+func argumentsOf(item cell.Item) ([]string, error) {
+	args, err := shellwords.Parse(item.Args)
+	for i := range args {
+		args[i] = expandHome(args[i])
+	}
+	return args, err
+}
+
+func usageOf(name string) error {
+	return errors.New(strings.TrimSpace(fmt.Sprintf("usage: %%%s %s", name, magics[name].usage)))
 }
 
 var stdin = os.Stdin // as it was given, in the mode that commands expect
@@ -108,12 +120,11 @@ func (s *Session) shell(ctx context.Context, line string) error {
 	if err := s.gpu.Sync(); err != nil {
 		return err
 	}
-	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	command.Stdout, command.Stderr, command.WaitDelay = os.Stdout, os.Stderr, time.Second
-	if !s.options.AsksForInput {
-		command.Stdin = stdin
+	input := stdin
+	if s.options.AsksForInput {
+		input = nil
 	}
-	err := command.Run()
+	err := command.Run(ctx, line, input)
 	if ctx.Err() != nil {
 		return rt.ErrInterrupted
 	}

@@ -25,14 +25,25 @@ func unknownCellMagic(c cell.Cell) error {
 }
 
 func (s *Session) runGo(ctx context.Context, c cell.Cell) error {
-	return s.eachPart(c, func(program *eval.Program, _ []cell.Item) error {
+	return s.eachPart(c, func(program *eval.Program, items []cell.Item) error {
 		if err := s.Ready(); err != nil {
 			return err
 		}
 		program.Declare()
 		s.publish()
+		if s.depth == 0 {
+			s.history.begin(c, items, program)
+		}
 		return program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
 	})
+}
+
+// stepped is called after each top-level statement.
+func (s *Session) stepped() {
+	if s.depth == 0 {
+		s.history.stepped()
+	}
+	s.publish()
 }
 
 // eachPart checks a part of c only after use has dealt with the one before.

@@ -35,6 +35,7 @@ const (
 	deviceEntry  = "#device"
 	blockEntry   = "#block "
 	historyEntry = "#history "
+	saveEntry    = "#save "
 )
 
 func entry(name, text string) Saved { return Saved{Name: eval.Saved{Name: name}, Text: text} }
@@ -155,9 +156,7 @@ func (s *Session) Restore(journal Journal, snapshot io.Reader) (r Recovery, err 
 		}
 	}
 	s.eval.Restore(names)
-	for n := 0; journal[fmt.Sprint(historyEntry, n)].Text != ""; n++ {
-		s.history = append(s.history, journal[fmt.Sprint(historyEntry, n)].Text)
-	}
+	s.history.restore(journal)
 	host := &imageHost{Evaluator: s.eval, restorer: s.gpu.NewRestorer()}
 	defer host.restorer.Close()
 	load := func(in io.Reader) error {

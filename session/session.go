@@ -12,6 +12,7 @@ import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/show/progress"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/rt"
@@ -36,7 +37,7 @@ type Session struct {
 	eval      *eval.Evaluator
 	gpu       *core.Context
 	warm      sync.Once
-	history   []string // the cells that succeeded
+	history   history
 	published publisher
 	depth     int // of %run
 
@@ -49,7 +50,11 @@ type Session struct {
 // New returns a session. It opens no device until one is needed.
 func New(options Options) *Session {
 	s := &Session{options: options, published: publisher{watched: map[string]*watched{}}}
-	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Stepped: s.publish, Expected: func(err error) bool {
+	s.history.saves = map[string]string{}
+	if options.Changed != nil {
+		s.history.publish = func(change Saved) { options.Changed([]Saved{change}) }
+	}
+	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Stepped: s.stepped, Expected: func(err error) bool {
 		_, ok := errors.AsType[*core.Error](err)
 		return ok
 	}})
@@ -141,12 +146,14 @@ func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
 		err := s.runCell(ctx, c)
 		// Waiting makes errors and kernel output belong to the cell that caused them.
 		if failure := s.gpu.Sync(); failure != nil {
-			err = errors.Join(s.placed(c, len(c.Text), failure), err)
+			err = errors.Join(&lateFailure{s.placed(c, len(c.Text), failure)}, err)
+		}
+		progress.Flush()
+		if s.depth == 0 {
+			s.history.end(c, err)
 		}
 		if err != nil {
 			return err
-		} else if s.depth == 0 {
-			s.remember(c)
 		}
 	}
 	return nil

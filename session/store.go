@@ -1,16 +1,19 @@
 package session
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"go/token"
-	"maps"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/gpush/gpush/gpu/core"
-	"github.com/gpush/gpush/internal/lazy"
-	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/session/stored"
 )
 
 // buffersNamed returns the buffers that the variables called names hold.
@@ -24,41 +27,109 @@ func (s *Session) buffersNamed(names []string) (map[string]*core.Array, error) {
 	return buffers, nil
 }
 
-func (s *Session) store(c call) error {
-	names := c.args[1:]
-	if len(names) == 0 {
-		for _, name := range s.eval.Names() {
-			if a := bufferIn(name.Value); a != nil && !a.Freed() {
-				names = append(names, name.Name)
-			}
+// plainBuffer is bufferIn, but for a struct that embeds a buffer, which has more to store.
+func plainBuffer(v reflect.Value) *core.Array {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	if !v.IsValid() || !stored.IsBuffer(v.Type()) {
+		return nil
+	}
+	return bufferIn(v)
+}
+
+// namesToStore returns the variables that hold a buffer, and the others.
+func (s *Session) namesToStore(asked []string) (names, others []string, err error) {
+	for _, name := range asked {
+		if v := s.eval.Variable(name); !v.IsValid() || !stored.HoldsBuffer(v) {
+			return nil, nil, fmt.Errorf("%s is not a variable that holds a buffer", name)
 		}
 	}
-	buffers, err := s.buffersNamed(names)
+	if len(asked) > 0 {
+		return slices.Compact(slices.Sorted(slices.Values(asked))), nil, nil
+	}
+	for _, name := range s.eval.Names() {
+		if name.Value.IsValid() && stored.HoldsBuffer(name.Value) {
+			names = append(names, name.Name)
+		} else if name.Value.IsValid() {
+			others = append(others, name.Name)
+		}
+	}
+	return names, others, nil
+}
+
+func (s *Session) store(c call) error {
+	path, asked := c.args[0], c.args[1:]
+	names, others, err := s.namesToStore(asked)
 	if err != nil {
 		return err
-	} else if len(buffers) == 0 {
-		return errors.New("there are no buffers to store")
 	}
-	core.SaveArchive("%store", c.args[0], buffers)
+	packer := stored.NewPacker()
+	var kept, composite, leftOut []string
+	note := func(name string, failure error) {
+		if failure == nil {
+			kept = append(kept, name)
+		} else {
+			leftOut = append(leftOut, fmt.Sprintf("%s (%v)", name, failure))
+		}
+	}
+	for _, name := range names {
+		switch a := plainBuffer(s.eval.Variable(name)); {
+		case a == nil:
+			composite = append(composite, name)
+		case a.Freed():
+			note(name, errors.New("freed"))
+		default:
+			packer.AddBuffer(name, a)
+			note(name, nil)
+		}
+	}
+	for _, name := range composite {
+		note(name, packer.Add(name, s.eval.Variable(name)))
+	}
+	if len(asked) > 0 && leftOut != nil {
+		return errors.New("cannot store " + listed(leftOut))
+	}
+	if leftOut = append(leftOut, packer.LeftOut...); len(packer.Arrays) == 0 {
+		return errors.New(strings.TrimSpace("there are no buffers to store\n" + sentence("Left out", leftOut)))
+	}
+	var notes []byte
+	if len(packer.Notes.Variables) > 0 {
+		if notes, err = json.Marshal(packer.Notes); err != nil {
+			return err
+		}
+	}
+	core.SaveArchive("%store", path, packer.Arrays, notes)
+	slices.Sort(kept)
+	tell(fmt.Sprintf("Stored %s in %s: %s.\n", listed(kept), path, totalOf(packer.Arrays)),
+		sentence("Left out", leftOut), sentence("Left out for holding no buffer", others))
 	return nil
 }
 
-// An archive's text goes into a cell only if it can be nothing but a type.
-var plainTypeName = lazy.Regexp(`^(\[\d+\])*[\pL_][\pL\d_]*(\.\pL[\pL\d]*)?(\[[\pL\d_,]+\])?$`)
+// tell writes to standard error, so that a script's own output stays as it is.
+func tell(sentences ...string) {
+	fmt.Fprint(os.Stderr, display.Printable(strings.Join(sentences, "")))
+}
 
-// restore defines all of an archive's buffers, or none.
-func (s *Session) restore(c call) error {
-	types, err := core.ListArchive(c.args[0])
-	if err != nil || len(types) == 0 {
-		return err
+func sentence(start string, names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	names := slices.Sorted(maps.Keys(types))
-	var loads []string
-	for _, name := range names {
-		if !token.IsIdentifier(name) || name == "_" || name == "gpu" || !plainTypeName().MatchString(types[name]) {
-			return fmt.Errorf("%s: %q of type %q cannot be a Go variable: load it with gpu.Load", c.args[0], name, types[name])
-		}
-		loads = append(loads, fmt.Sprintf("gpu.Load[%s](%q, %q)", types[name], c.args[0], name))
+	return start + ": " + listed(names) + ".\n"
+}
+
+func listed(names []string) string {
+	const most = 40
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
-	return s.runCell(c.ctx, cell.Cell{Name: "%restore", Line: 1, Text: strings.Join(names, ", ") + " :=\n" + strings.Join(loads, ",\n")})
+	return strings.Join(names, ", ")
+}
+
+func totalOf(arrays map[string]*core.Array) string {
+	bytes := 0
+	for _, a := range arrays {
+		bytes += a.Bytes()
+	}
+	return english.Plural(len(arrays), "array", "") + ", " + core.Size(bytes)
 }

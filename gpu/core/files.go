@@ -1,7 +1,9 @@
 package core
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,9 +36,17 @@ func (a *Array) inPieces(visit func(piece *Array, host []byte) error) error {
 // A transfer is the loading or saving of one file.
 type transfer struct{ op, path string }
 
+// interruption returns a context that ends when the caller is interrupted. An interrupt leaves a cell's goroutines running.
+func interruption() context.Context {
+	if c := active.Load(); c.program.InCell() {
+		return *c.cell.Load()
+	}
+	return context.Background()
+}
+
 // each is inPieces with a progress bar, if it takes long. An interrupt ends it.
 func (t transfer) each(a *Array, visit func(piece *Array, host []byte) error) error {
-	cell := *a.device().context.cell.Load()
+	cell := interruption()
 	bar := progress.New(filepath.Base(t.path), a.Bytes(), Size, time.Second)
 	defer bar.End()
 	return a.inPieces(func(piece *Array, host []byte) error {
@@ -75,7 +85,7 @@ func ReplaceFile(op, path string, extensions []string, write func(io.Writer) err
 	if !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
 		fail(op, "%s: the name must end in %s", path, strings.Join(extensions, " or "))
 	}
-	must(op, replace.With(path, write))
+	must(op, replace.With(interruption(), path, write))
 }
 
 // SaveFile is Buffer.Save.
@@ -87,7 +97,7 @@ func (a *Array) SaveFile(path string) {
 		case ".npy":
 			return t.writeNPY(w, a)
 		case ".npz":
-			return t.writeNPZ(w, map[string]*Array{"arr_0": a})
+			return t.writeNPZ(w, map[string]*Array{"arr_0": a}, nil)
 		default:
 			return t.writeImage(w, a, extension == ".png")
 		}
@@ -105,24 +115,32 @@ func Load(elemType reflect.Type, path string, name []string) *Array {
 	return a
 }
 
+// openRegular refuses a pipe or a device before opening it, which could wait for ever.
+func openRegular(path string) (file *os.File, size int64, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, fmt.Errorf("%s: not a regular file", path)
+	}
+	file, err = os.Open(path)
+	return file, info.Size(), err
+}
+
 // read may return an array with an error.
 func (t transfer) read(elem *element, name []string) (*Array, error) {
-	info, err := os.Stat(t.path)
-	must(t.op, err)
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	file, err := os.Open(t.path)
+	file, size, err := openRegular(t.path)
 	must(t.op, err)
 	defer file.Close()
-	r := io.NewSectionReader(file, 0, info.Size())
+	r := io.NewSectionReader(file, 0, size)
 	var start [2]byte
 	if _, err := r.ReadAt(start[:], 0); err != nil && err != io.EOF {
 		return nil, err
 	}
 	switch magic := string(start[:]); {
 	case magic == "PK":
-		return t.readNPZ(r, elem, name)
+		return t.readNPZ(file, size, elem, name)
 	case len(name) > 0:
 		return nil, errors.New("only a .npz file has arrays with names")
 	case magic == "\x93N":

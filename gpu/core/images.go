@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/internal/exif"
+	"github.com/gpush/gpush/internal/detach"
 )
 
 // The codecs hold a whole image on the host, so its size has a limit.
@@ -160,6 +162,9 @@ func decodeImage(file *io.SectionReader) (image.Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
 	}
+	if format == "jpeg" {
+		picture = exif.Read(io.NewSectionReader(file, 0, file.Size())).Apply(picture)
+	}
 	return picture, nil
 }
 
@@ -168,7 +173,11 @@ func (t transfer) readImage(file *io.SectionReader, elem *element) (*Array, erro
 	if err != nil {
 		return nil, err
 	}
-	picture, err := decodeImage(file)
+	var picture image.Image
+	err = detach.Run(interruption(), func() (err error) {
+		picture, err = decodeImage(file)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -180,8 +189,10 @@ func (t transfer) readImage(file *io.SectionReader, elem *element) (*Array, erro
 	}
 	a := create(t.op, elem.host, shape, func(*Array) {})
 	return a, t.load(a.as(scalar), func(host []byte) error {
-		samples.read(r, host)
-		return nil
+		return detach.Run(interruption(), func() error {
+			samples.read(r, host)
+			return nil
+		})
 	})
 }
 
@@ -228,29 +239,43 @@ func (t transfer) writeImage(w io.Writer, a *Array, isPNG bool) error {
 	case !isPNG && (shape[2] == 4 || samples.depth == 2):
 		return errors.New("a JPEG has no alpha, and only 8 bits to a sample: save a PNG")
 	}
-	picture := newImage(shape[0], shape[1], shape[2], samples.depth)
+	// Each step takes seconds for a large image, and none can be interrupted.
+	cell := interruption()
+	var picture image.Image
+	err = detach.Run(cell, func() error {
+		picture = newImage(shape[0], shape[1], shape[2], samples.depth)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	r := rasterOf(picture)
 	number, sampled, over := leaf{typ: scalar.Type}, 0, 0
 	err = t.save(a.as(scalar), func(host []byte) error {
-		samples.write(r, host)
-		for at := 0; samples.float && at < len(host); at += 7 * scalar.Size {
-			if v, _ := number.number(unsafe.Pointer(&host[at])); v >= 2 {
-				over++
+		return detach.Run(cell, func() error {
+			samples.write(r, host)
+			for at := 0; samples.float && at < len(host); at += 7 * scalar.Size {
+				if v, _ := number.number(unsafe.Pointer(&host[at])); v >= 2 {
+					over++
+				}
+				sampled++
 			}
-			sampled++
-		}
-		return nil
+			return nil
+		})
 	})
+	if err != nil {
+		return err
+	}
 	if over > sampled/2 {
 		fmt.Fprintf(os.Stderr, "%s: most values are over 1, and are saved as 1: divide them, perhaps by 255\n", display.Printable(t.path))
 	}
-	switch {
-	case err != nil:
-		return err
-	case !isPNG:
-		return jpeg.Encode(w, picture, &jpeg.Options{Quality: 95})
-	case shape[2] == 4 && picture.(interface{ Opaque() bool }).Opaque():
-		picture = keepAlpha{picture}
-	}
-	return png.Encode(w, picture)
+	return detach.Run(cell, func() error {
+		if !isPNG {
+			return jpeg.Encode(w, picture, &jpeg.Options{Quality: 95})
+		}
+		if shape[2] == 4 && picture.(interface{ Opaque() bool }).Opaque() {
+			picture = keepAlpha{picture}
+		}
+		return png.Encode(w, picture)
+	})
 }

@@ -2,14 +2,19 @@
 package replace
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/gpush/gpush/internal/detach"
 )
 
 // Target returns the file that writing to path would replace, or says why that would fail. A link stays a link.
@@ -17,35 +22,41 @@ func Target(path string) (target string, err error) {
 	if target, err = filepath.EvalSymlinks(path); err != nil {
 		target = path
 	}
-	if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
-		err = errors.New("it is not a regular file")
-	} else if err = unix.Access(filepath.Dir(target), unix.W_OK); err == nil {
-		return target, nil
+	if err := replaceable(target); err != nil {
+		return "", fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	return "", fmt.Errorf("cannot write %s: %w", path, err)
+	return target, nil
+}
+
+func replaceable(path string) error {
+	if info, missing := os.Stat(path); missing == nil {
+		if !info.Mode().IsRegular() {
+			return errors.New("it is not a regular file")
+		}
+		// A rename needs only the folder's permission, and root passes every check of access.
+		const ownerWrites = 0o200
+		if info.Mode()&ownerWrites == 0 || unix.Access(path, unix.W_OK) != nil {
+			return errors.New("it is read-only")
+		}
+	}
+	return unix.Access(filepath.Dir(path), unix.W_OK)
 }
 
 // File makes data the content of path, which keeps its permissions.
 func File(path string, data []byte) error {
-	return With(path, func(w io.Writer) error {
+	return With(context.Background(), path, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
 }
 
-// With is File for what write writes.
-func With(path string, write func(io.Writer) error) error {
+// With is File for what write writes. Once ctx ends, it waits no longer for the disk, and every write fails.
+func With(ctx context.Context, path string, write func(io.Writer) error) error {
 	target, err := Target(path)
 	if err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err == nil {
-		defer file.Cleanup() //nolint:errcheck // there is nothing more to do
-		if err = write(file); err == nil {
-			err = file.CloseAtomicallyReplace()
-		}
-	}
+	err = writeBeside(ctx, target, write)
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
 		err = cause.Err // its path is the temporary file's
 	}
@@ -53,4 +64,54 @@ func With(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+// writeBeside writes a temporary file in target's folder, and renames it.
+func writeBeside(ctx context.Context, target string, write func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(target,
+		renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	// Removing an open file's name is quick. It is closing it that frees the space, which is slow.
+	discard := func() {
+		_ = os.Remove(file.Name()) // it may be gone already
+		go file.Close()
+	}
+	defer discard()
+	defer context.AfterFunc(ctx, discard)() // even if write is stuck, and the process is about to be replaced
+
+	w := bufio.NewWriterSize(interruptible{ctx, file}, 256<<10)
+	if err = write(w); err == nil {
+		err = w.Flush()
+	}
+	if err == nil {
+		err = detach.Run(ctx, file.CloseAtomicallyReplace)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err() // and not that the file was discarded
+	}
+	return err
+}
+
+// An interruptible writer returns as soon as its context ends.
+type interruptible struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w interruptible) Write(data []byte) (int, error) {
+	const chunkSize = 4 << 20 // a file cannot be removed during a write
+	err := detach.Run(w.ctx, func() error {
+		for chunk := range slices.Chunk(data, chunkSize) {
+			if _, err := w.to.Write(chunk); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(data), nil
 }

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 rng = np.random.default_rng(1)
 
@@ -115,6 +115,18 @@ for i, (photo, _) in enumerate(photos):
         assert got.shape == want.shape and abs(got - want).max() < 10, i
 assert np.array(Image.open("clamped.png")).tolist() == [[0, 0, 128, 255]]
 
+# Each EXIF orientation, in each byte order.
+turned = [(mode, order, orientation) for mode in ("RGB", "L") for order in "<>" for orientation in range(1, 9)]
+for i, (mode, order, orientation) in enumerate(turned):
+    exif = Image.Exif()
+    exif.endian, exif[0x10F], exif[0x112] = order, "camera", orientation
+    smooth.convert(mode).save(f"turned{i}.jpg", exif=exif.tobytes())
+    assert (b"Exif\0\0II" if order == "<" else b"Exif\0\0MM") in read(f"turned{i}.jpg")
+gpush("\n".join(f'gpu.Load[uint8]("turned{i}.jpg").Save("turned{i}.npy")' for i in range(len(turned))))
+for i, case in enumerate(turned):
+    want, got = np.array(ImageOps.exif_transpose(Image.open(f"turned{i}.jpg")), int), np.load(f"turned{i}.npy")
+    assert got.shape == want.shape and abs(got - want).max() < 10, case
+
 # Bad files.
 np.save("objects.npy", np.array([{}]))
 np.save("half.npy", np.zeros(1, "f2"))
@@ -123,7 +135,12 @@ with open("claims.npy", "wb") as file:
 with open("deep.npy", "wb") as file:
     np.lib.format.write_array_header_1_0(file, {"descr": "<i8", "fortran_order": False, "shape": (9,) * 65})
 np.savez("times.npz", cpu=cube, gpu=cube)
-assert '"gpu" of type "int64" cannot be a Go variable' in gpush("%restore times.npz", 1)
+assert "Left out: gpu (it cannot be a Go variable" in gpush("%restore times.npz\ncpu.Len();")
+np.savez("mixed.npz", words=np.array(["a"]), packed=np.zeros(1, "u1,f4"), aligned=np.ones(2, np.dtype("u1,(2,)f4", align=True)))
+said = gpush("%restore mixed.npz\naligned.At(1).f1")
+assert "[1 1]" in said and "words ('<U1' has no type in Go), packed (a struct that is packed" in said, said
+gpush("layers := []struct{ W *gpu.Buffer[int] }{{gpu.Arange[int](2)}}\n%store layers.npz")
+assert np.load("layers.npz")["layers[0].W"].tolist() == [0, 1]
 with zipfile.ZipFile("claims.npz", "w", zipfile.ZIP_DEFLATED) as archive:
     archive.write("claims.npy")
 for name in "in0.npy", "in.npz", "in0.png", "in0.jpg":

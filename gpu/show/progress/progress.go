@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"html"
@@ -26,7 +27,19 @@ type Bar struct {
 	title        string
 	done         int
 	due          time.Time
+	took         time.Duration
 	shown, ended bool
+	catchUp      *time.Timer // set while what is shown is out of date
+}
+
+// behind holds each *Bar that has changed since it was drawn.
+var behind sync.Map
+
+// Flush draws every bar that is out of date. A cell's outputs are final once it ends.
+func Flush() {
+	for b := range behind.Range {
+		b.(*Bar).flush()
+	}
 }
 
 // New returns a bar that appears at the first Add after the delay. amount writes a count for people.
@@ -44,9 +57,8 @@ func (b *Bar) Add(n int) {
 		return
 	}
 	b.done += min(max(n, -b.done), b.total-b.done)
-	if b.ended = b.done == b.total; b.ended && b.shown || !time.Now().Before(b.due) {
-		b.show()
-	}
+	b.ended = b.done == b.total
+	b.changed(b.ended)
 }
 
 // Rename changes the text before the bar.
@@ -54,8 +66,8 @@ func (b *Bar) Rename(title string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	first := b.title == ""
-	if b.title = title; b.shown && (first || !time.Now().Before(b.due)) {
-		b.show()
+	if b.title = title; b.shown {
+		b.changed(first)
 	}
 }
 
@@ -69,15 +81,43 @@ func (b *Bar) End() {
 	}
 }
 
+// changed draws the bar now if it may, and otherwise as soon as it may.
+func (b *Bar) changed(urgent bool) {
+	wait := time.Until(b.due)
+	switch {
+	case wait <= 0 || urgent && b.shown:
+		b.show()
+	case b.shown && b.catchUp == nil:
+		b.catchUp = time.AfterFunc(wait, b.flush)
+		behind.Store(b, true)
+	}
+}
+
+func (b *Bar) flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.catchUp != nil {
+		b.show()
+	}
+}
+
 func (b *Bar) show() {
+	if b.catchUp != nil {
+		b.catchUp.Stop()
+		b.catchUp = nil
+		defer behind.Delete(b) // only then, so that Flush waits for this drawing
+	}
 	const width = 24
 	share, elapsed := 1.0, time.Since(b.start)
+	if b.ended {
+		b.took = cmp.Or(b.took, elapsed) // a later title does not add to it
+	}
 	if b.total > 0 {
 		share = float64(b.done) / float64(b.total)
 	}
 	status := fmt.Sprintf("%3d%%  %s of %s", int(100*share), b.amount(b.done), b.amount(b.total))
 	if b.ended {
-		status += fmt.Sprint(" in ", elapsed.Round(interval))
+		status += fmt.Sprint(" in ", b.took.Round(interval))
 	} else if b.done > 0 && elapsed > time.Second {
 		status += fmt.Sprint(", ", time.Duration(min(float64(elapsed)*(1-share)/share, 1<<62)).Round(time.Second), " left")
 	}

@@ -22,6 +22,7 @@ func TestBarIsUpdatedSparingly(t *testing.T) {
 		b := New("<b>\nsteps", 2000, strconv.Itoa, 0)
 		for range 2500 {
 			time.Sleep(time.Millisecond)
+			synctest.Wait()
 			b.Add(1)
 		}
 		b.End()
@@ -35,13 +36,41 @@ func TestBarIsUpdatedSparingly(t *testing.T) {
 			}
 		}
 		for i, want := range map[int]string{
-			10: "<b> steps [############------------]  50%  1001 of 2000, 1s left",
+			10: "<b> steps [############------------]  50%  1000 of 2000, 1s left",
 			20: "<b> steps [########################] 100%  2000 of 2000 in 2s",
 		} {
 			if got := outputs[i].Bundle["text/plain"]; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
+	})
+}
+
+func TestBarCatchesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shown := watch()
+		expect := func(want string) {
+			t.Helper()
+			synctest.Wait()
+			if got := (*shown)[len(*shown)-1].Bundle["text/plain"]; !strings.Contains(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+		b := New("first", 4, strconv.Itoa, 0)
+		b.Add(1)
+		b.Add(1)
+		time.Sleep(interval)
+		expect("2 of 4")
+		b.Rename("second")
+		time.Sleep(interval)
+		expect("second")
+		b.Add(1)
+		Flush()
+		expect("3 of 4")
+		b.Add(1)
+		b.Rename("done")
+		time.Sleep(time.Minute)
+		expect("done [########################] 100%  4 of 4 in 200ms")
 	})
 }
 

@@ -1460,6 +1460,7 @@ var tables = map[string]func() table{
 	"github.com/gpush/gpush/gpu/core": func() table {
 		return table{
 			"Arange":         gpu_core.Arange,
+			"Archive":        (*gpu_core.Archive)(nil),
 			"Array":          (*gpu_core.Array)(nil),
 			"Axis":           (*gpu_core.Axis)(nil),
 			"Check":          gpu_core.Check,
@@ -1473,6 +1474,7 @@ var tables = map[string]func() table{
 			"Dim":            gpu_core.Dim,
 			"Dim3":           (*gpu_core.Dim3)(nil),
 			"Entry":          (*gpu_core.Entry)(nil),
+			"ErrNoGoType":    &gpu_core.ErrNoGoType,
 			"ErrOutOfMemory": &gpu_core.ErrOutOfMemory,
 			"Error":          (*gpu_core.Error)(nil),
 			"Event":          (*gpu_core.Event)(nil),
@@ -1486,7 +1488,6 @@ var tables = map[string]func() table{
 			"Interrupted":    gpu_core.Interrupted,
 			"Kernel":         (*gpu_core.Kernel)(nil),
 			"Launch":         gpu_core.Launch,
-			"ListArchive":    gpu_core.ListArchive,
 			"Load":           gpu_core.Load,
 			"LoadModule":     gpu_core.LoadModule,
 			"Map":            gpu_core.Map,
@@ -1495,6 +1496,7 @@ var tables = map[string]func() table{
 			"NewStream":      gpu_core.NewStream,
 			"Numbers":        (*gpu_core.Numbers)(nil),
 			"NumbersOf":      gpu_core.NumbersOf,
+			"OpenArchive":    gpu_core.OpenArchive,
 			"Options":        (*gpu_core.Options)(nil),
 			"Pinned":         gpu_core.Pinned,
 			"Profile":        (*gpu_core.Profile)(nil),
