@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -43,8 +44,11 @@ func (b Backends) Find(name string) (Info, error) {
 	switch {
 	case err != nil:
 		return Info{}, fmt.Errorf("device %s: %w", name, err)
+	case index < 0 && len(devices) > 1:
+		device, _ := bestReady(backend, devices) // one that cannot compile still copies, and loads PTX
+		return device, nil
 	case index < 0:
-		return best(devices), nil
+		return devices[0], nil
 	case index >= len(devices):
 		return Info{}, fmt.Errorf("no device %s: the last is %s", name, devices[len(devices)-1].Name())
 	}
@@ -52,7 +56,32 @@ func (b Backends) Find(name string) (Info, error) {
 }
 
 // A Preparer is a Backend that needs more than a device before it can run kernels written in Go.
-type Preparer interface{ Ready() error }
+type Preparer interface{ CanRun(Info) error }
+
+// An Unready error is a GPU that is there, but for which no kernel can be compiled.
+type Unready struct {
+	Device Info
+	Err    error
+}
+
+func (e *Unready) Error() string {
+	return fmt.Sprintf("%s (%s) cannot run kernels: %v", e.Device.Name(), e.Device.Model, e.Err)
+}
+
+func (e *Unready) Unwrap() error { return e.Err }
+
+// bestReady returns the best of the devices that can run kernels. If none can, it returns the best of all, and why not.
+func bestReady(backend Backend, devices []Info) (Info, error) {
+	preparer, ok := backend.(Preparer)
+	if !ok {
+		return best(devices), nil
+	}
+	ready := slices.DeleteFunc(slices.Clone(devices), func(d Info) bool { return preparer.CanRun(d) != nil })
+	if len(ready) > 0 {
+		return best(ready), nil
+	}
+	return best(devices), &Unready{best(devices), preparer.CanRun(best(devices))}
+}
 
 // Default returns the best GPU that can run kernels, or else the last back end's device.
 // It also says why each back end before that one was passed over.
@@ -60,10 +89,7 @@ func (b Backends) Default() (device Info, passed []error) {
 	for i, backend := range b {
 		devices, err := backend.Devices()
 		if err == nil {
-			device = best(devices)
-			if preparer, ok := backend.(Preparer); ok {
-				err = preparer.Ready()
-			}
+			device, err = bestReady(backend, devices)
 		}
 		if err == nil && (device.GPU || i == len(b)-1) {
 			break
@@ -71,6 +97,23 @@ func (b Backends) Default() (device Info, passed []error) {
 		passed = append(passed, fmt.Errorf("%s: %w", backend.Name(), cmp.Or(err, fmt.Errorf("no GPU, only %s", device.Model))))
 	}
 	return device, passed
+}
+
+// Notice returns what to tell a user who got a device from Default, or "" if it is the one that they would expect.
+func Notice(device Info, passed []error) string {
+	if unready, ok := errors.AsType[*Unready](errors.Join(passed...)); ok {
+		return fmt.Sprintf("using the %s device, as %v", device.Name(), unready)
+	}
+	if device.GPU || passed == nil {
+		return ""
+	}
+	causes := make([]string, len(passed))
+	for i, err := range passed { // without their details
+		cause, _, _ := strings.Cut(err.Error(), " (")
+		cause, _, _ = strings.Cut(cause, "\n")
+		causes[i] = strings.Join(strings.SplitN(cause, ": ", 3)[:2], ": ")
+	}
+	return fmt.Sprintf("using the %s device, as there is no GPU to use (%s)", device.Name(), strings.Join(causes, "; "))
 }
 
 // Open opens a device that Find or Default returned.

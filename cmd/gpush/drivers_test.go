@@ -85,7 +85,7 @@ func TestDoctor(t *testing.T) {
 	t.Parallel()
 	doctor := func(env ...string) result { return run(t, "doctor", "", "env", append(env, "gpush")...) }
 	got := doctor("GPUSH_NVRTC=/nowhere", "GPUSH_MPI=/nowhere")
-	expectLines(t, got.stdout, `^ok +cpu: .*ran a kernel`, `^missing +NVRTC: .*/nowhere.*\n +looked: GPUSH_NVRTC\n(.*\n)+ +remedy: install`, `^missing +MPI: .*\n +looked: `, `^ok +kernel cache`)
+	expectLines(t, got.stdout, `^ok +cpu: .*ran a kernel`, `^missing +NVRTC: .*/nowhere.*\n +looked: GPUSH_NVRTC\n +remedy: install`, `^missing +MPI: .*\n +looked: `, `^ok +kernel cache`)
 	if got = doctor("GPUSH_WRAPPER=false"); got.status != 1 {
 		t.Errorf("%+v", got)
 	}

@@ -15,13 +15,13 @@ import (
 
 // compile runs NVRTC, unless the result is in the cache. Files that the source includes from dirs are part of the key.
 func compile(p nvrtc.Program, arch string, dirs []string) (c nvrtc.Compiled, err error) {
-	t, err := findToolkit()
+	t, err := targetFor(arch)
 	if err != nil {
 		return c, err
 	}
 	p.Name, p.Options = "gpush.cu", slices.Clone(p.Options)
 	if !slices.ContainsFunc(p.Options, func(o string) bool { return strings.HasPrefix(o, "-arch") || strings.HasPrefix(o, "--gpu-arch") }) {
-		p.Options = append(p.Options, "-arch="+arch)
+		p.Options = append(p.Options, "-arch="+t.arch)
 	}
 	if t.since(12, 9) {
 		p.Options = append(p.Options, "--no-cache") // of its own, which only repeats this one
@@ -55,12 +55,12 @@ func compile(p nvrtc.Program, arch string, dirs []string) (c nvrtc.Compiled, err
 
 // CompileProgram compiles a kernel written in Go for an architecture such as "sm_90". It needs no GPU.
 func CompileProgram(p kernel.Program, arch string) (nvrtc.Compiled, error) {
-	return compile(nvrtc.Program{Source: p.Source, Options: append(minimal(), "--fmad=false", "-w")}, arch, nil)
+	return compile(nvrtc.Program{Source: p.Source, Options: append(minimal(arch), "--fmad=false", "-w")}, arch, nil)
 }
 
 // minimal returns the option that saves NVRTC a fifth of its time, by leaving out textures and the runtime's API.
-func minimal() []string {
-	if t, err := findToolkit(); err == nil && t.since(12, 4) {
+func minimal(arch string) []string {
+	if t, err := targetFor(arch); err == nil && t.since(12, 4) {
 		return []string{"--minimal"}
 	}
 	return nil
@@ -91,7 +91,7 @@ func tidyLog(log string) string {
 
 // Check implements driver.Checker.
 func (Backend) Check(s driver.Source) ([]string, error) {
-	u, err := Analyze(s, "sm_80") // every toolkit since CUDA 11 has it
+	u, err := Analyze(s, anyArch)
 	if err != nil {
 		return nil, err
 	}

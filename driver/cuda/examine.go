@@ -3,31 +3,70 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
 )
 
+// CompilerSubject starts the subject of each finding about NVRTC.
+const CompilerSubject = "NVRTC"
+
 // Examine implements driver.Examiner.
 func (Backend) Examine() []driver.Finding {
-	version, _ := cu.DriverGetVersion() // listing the devices fails for the same reason
-	_, err := devices()
+	driverVersion, _ := cu.DriverGetVersion() // listing the devices fails for the same reason
+	all, err := devices()
 	findings := []driver.Finding{{
-		Subject: "CUDA driver", Found: fmt.Sprintf("for CUDA %d.%d", version/1000, version%1000/10), Err: err,
-		Looked: []string{"libcuda.so.1, in LD_LIBRARY_PATH and the system's library folders"},
-		Remedy: "install NVIDIA's driver, and see that nvidia-smi and CUDA_VISIBLE_DEVICES show a GPU; in a container, pass the GPU in (docker run --gpus all)",
+		Subject: "CUDA driver", Found: fmt.Sprint("for CUDA ", version(driverVersion)), Err: err,
+		Looked: []string{"libcuda.so.1, in LD_LIBRARY_PATH and the system's library folders"}, Remedy: driverRemedy(err),
 	}}
-	t, err := findToolkit()
-	compiler := driver.Finding{
-		Subject: "NVRTC", Err: err,
-		Looked: []string{"GPUSH_NVRTC", "LD_LIBRARY_PATH", strings.Join(libraryFolders, ", ") + " under each of " + strings.Join(toolkitRoots, ", ")},
-		Remedy: "install the CUDA toolkit or conda-forge's cuda-nvrtc, of a version no newer than the driver's, or set GPUSH_NVRTC to a libnvrtc.so",
+	var archs []string
+	for _, info := range all {
+		if arch, err := archOf(info.Index); err == nil && !slices.Contains(archs, arch) {
+			archs = append(archs, arch)
+			findings = append(findings, examineToolkit(CompilerSubject+" for "+arch, arch)...)
+		}
 	}
-	if err != nil {
-		return append(findings, compiler)
+	if archs == nil {
+		findings = append(findings, examineToolkit(CompilerSubject, anyArch)...)
 	}
-	compiler.Found, compiler.Err = t.path, t.Load()
+	return findings
+}
+
+func driverRemedy(err error) string {
+	result, loaded := errors.AsType[cu.Result](err)
+	_, hidden := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	switch {
+	case hidden && (result == cu.ErrorNoDevice || result == cu.ErrorInvalidDevice):
+		return "unset CUDA_VISIBLE_DEVICES, or set it to a GPU that nvidia-smi lists"
+	case result == cu.ErrorSystemDriverMismatch || result == cu.ErrorCompatNotSupportedOnDevice:
+		return "libcuda.so.1 does not match the kernel's module: restart after updating the driver, and take any cuda/compat folder out of LD_LIBRARY_PATH"
+	case result == cu.ErrorStubLibrary:
+		return "take the toolkit's stubs folder out of LD_LIBRARY_PATH"
+	case loaded:
+		return "see that nvidia-smi lists a GPU; in a container, pass the GPU in (docker run --gpus all)"
+	}
+	return "install NVIDIA's driver (under WSL2, on Windows only); in a container, pass the GPU in (docker run --gpus all)"
+}
+
+func examineToolkit(subject, arch string) []driver.Finding {
+	compiler := driver.Finding{Subject: subject, Looked: []string{"GPUSH_NVRTC"}}
+	if os.Getenv("GPUSH_NVRTC") == "" {
+		compiler.Looked = append(compiler.Looked, "LD_LIBRARY_PATH", strings.Join(libraryFolders, ", ")+" under each of "+strings.Join(toolkitRoots, ", "))
+	}
+	t, err := usableTarget(arch)
+	if compiler.Err = err; err != nil {
+		if failure, ok := errors.AsType[*NoToolkit](err); ok {
+			compiler.Err, compiler.Remedy = errors.New(failure.Cause), failure.Remedy
+		}
+		return []driver.Finding{compiler}
+	}
+	compiler.Found = fmt.Sprintf("%s, in %s", t.Version, t.path)
+	if t.viaPTX {
+		compiler.Found += fmt.Sprintf(", through PTX for %s", t.arch)
+	}
 	headers := driver.Finding{
 		Subject: "CUDA headers", Found: strings.Join(t.includes, ", "), Looked: t.includePatterns(),
 		Remedy: "only C that includes them needs them: install the CUDA toolkit, or conda-forge's cuda-cudart-dev beside NVRTC",
@@ -35,5 +74,5 @@ func (Backend) Examine() []driver.Finding {
 	if len(t.includes) == 0 {
 		headers.Err = errors.New("there is no cuda_fp16.h beside NVRTC")
 	}
-	return append(findings, compiler, headers)
+	return []driver.Finding{compiler, headers}
 }

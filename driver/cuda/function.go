@@ -24,7 +24,7 @@ func (d *device) load(image []byte, ptx string) (*loaded, error) {
 	l := &loaded{device: d, ptx: ptx, prints: ptx == "" || strings.Contains(ptx, "vprintf") || strings.Contains(ptx, "__assertfail")}
 	return l, d.do(func() (err error) {
 		var log string
-		if l.handle, log, err = cu.ModuleLoadDataEx(image, nil); err != nil && log != "" {
+		if l.handle, log, err = d.loadCode(image, ptx); err != nil && log != "" {
 			return fmt.Errorf("%w\n%s", err, log)
 		}
 		return err

@@ -3,6 +3,7 @@ package cuda
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,7 +18,7 @@ import (
 )
 
 // notTheUsers matches the variables of the compiler, the toolkit's headers and gpush.
-var notTheUsers = regexp.MustCompile(`^(\$|__|gpush_)|\b(cuda|cub|thrust|cooperative_groups)::`)
+var notTheUsers = regexp.MustCompile(`^(\$|__|gpush_)|\b(cuda|cub|thrust|cooperative_groups|nv)::`)
 
 func addVariable(variables map[string]string, symbol string) {
 	if name := readable(demangle.Filter(symbol)); !notTheUsers.MatchString(name) {
@@ -27,10 +28,22 @@ func addVariable(variables map[string]string, symbol string) {
 
 var internalPrefix = regexp.MustCompile(`^_INTERNAL_\w+::`)
 
+func isCubin(image []byte) bool { return bytes.HasPrefix(image, []byte(elf.ELFMAG)) }
+
+// openCubin reads a cubin from any toolkit. Those before CUDA 13 put their own version where ELF's belongs, which package elf refuses.
+func openCubin(cubin []byte) (*elf.File, error) {
+	const versionAt = 20 // e_version
+	if len(cubin) >= versionAt+4 && binary.LittleEndian.Uint32(cubin[versionAt:]) != uint32(elf.EV_CURRENT) {
+		cubin = slices.Clone(cubin)
+		binary.LittleEndian.PutUint32(cubin[versionAt:], uint32(elf.EV_CURRENT))
+	}
+	return elf.NewFile(bytes.NewReader(cubin))
+}
+
 // cubinSymbols returns the symbols of a cubin's kernels, and of its variables by name.
 func cubinSymbols(cubin []byte) (entries []string, variables map[string]string, err error) {
 	const entryFlag = 0x10 // STO_CUDA_ENTRY
-	file, err := elf.NewFile(bytes.NewReader(cubin))
+	file, err := openCubin(cubin)
 	if err != nil {
 		return nil, nil, err
 	} else if file.Machine != elf.EM_CUDA {
@@ -60,7 +73,7 @@ func cubinSymbols(cubin []byte) (entries []string, variables map[string]string, 
 
 // holdsAddresses reports whether a variable of a cubin starts out as the address of another, or of a function.
 func holdsAddresses(cubin []byte) bool {
-	file, err := elf.NewFile(bytes.NewReader(cubin))
+	file, err := openCubin(cubin)
 	return err != nil || slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
 		return strings.HasPrefix(s.Name, ".rel") && s.Size > 0 && (strings.Contains(s.Name, ".nv.global") || strings.HasSuffix(s.Name, ".nv.constant3"))
 	})
@@ -77,7 +90,7 @@ func (d *device) loadImage(image []byte) (driver.Module, error) {
 	u := &Unit{kernels: map[string]signature{}, variables: map[string]string{}}
 	var entries []string
 	ptx, declared := "", map[string][]string{}
-	if bytes.HasPrefix(image, []byte(elf.ELFMAG)) {
+	if isCubin(image) {
 		var err error
 		if entries, u.variables, err = cubinSymbols(image); err != nil {
 			return nil, fmt.Errorf("the cubin cannot be read: %w", err)

@@ -1,36 +1,57 @@
 package cuda
 
 import (
-	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/gpush/gpush/driver/cuda/cu"
+	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/nvrtc"
+	"github.com/gpush/gpush/driver/dl"
 )
 
-// A toolkit is an installation of NVRTC. It is found without being loaded, which a cache hit never needs.
+// A toolkit is an installation of NVRTC. What it can do is cached, so a session whose kernels are cached too never loads it.
 type toolkit struct {
 	*nvrtc.Compiler
-	path         string
-	identity     string // changes when the library does
-	major, minor int
-	includes     []string
+	abilities
+	path     string
+	identity string // changes when the library does
+	includes []string
 }
+
+// abilities are what NVRTC says of itself.
+type abilities struct {
+	Version version
+	Archs   []int // in rising order, such as 90 for sm_90
+}
+
+// A version of CUDA is a number as the driver gives it: 12060 for 12.6.
+type version int
+
+func versionOf(major, minor int) version { return version(1000*major + 10*minor) }
+
+func (v version) major() int     { return int(v) / 1000 }
+func (v version) String() string { return fmt.Sprintf("%d.%d", v.major(), v%1000/10) }
+
+func (t *toolkit) since(major, minor int) bool { return t.Version >= versionOf(major, minor) }
 
 // libraryFolders are, as patterns, where toolkits, conda and pip put NVRTC under their roots.
 var libraryFolders = []string{"lib64", "lib", "lib/*-linux-gnu", "lib/python3*/*-packages/nvidia/cu*/lib"}
 
 var toolkitRoots = []string{"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "$VIRTUAL_ENV", "/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "$HOME/.local", "/usr/local", "/usr"}
 
-func libraryDirs() []string {
+// libraryPaths yields what may be NVRTC, in the order of preference. GPUSH_NVRTC, if set, is the only choice.
+func libraryPaths(yield func(string) bool) {
+	if path := os.Getenv("GPUSH_NVRTC"); path != "" {
+		yield(path)
+		return
+	}
 	dirs := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
 	for _, root := range toolkitRoots {
 		if root = os.ExpandEnv(root); root != "" {
@@ -39,49 +60,78 @@ func libraryDirs() []string {
 			}
 		}
 	}
-	return dirs
-}
-
-var libraryVersion = regexp.MustCompile(`\.so\.(\d+)(?:\.(\d+))?`)
-
-var findToolkit = sync.OnceValues(func() (*toolkit, error) {
-	if path := os.Getenv("GPUSH_NVRTC"); path != "" {
-		t, err := openToolkit(path)
-		if err != nil {
-			return nil, fmt.Errorf("NVRTC is not where GPUSH_NVRTC says: %w", err)
-		}
-		return t, nil
-	}
-	// A driver runs code from toolkits of its own major version and older.
-	newest := 99
-	if version, err := cu.DriverGetVersion(); err == nil {
-		newest = version / 1000
-	}
-	for _, dir := range libraryDirs() {
+	for _, dir := range dirs {
 		paths, _ := filepath.Glob(filepath.Join(dir, "libnvrtc.so.*")) // a bad pattern matches nothing
 		for _, path := range slices.Backward(paths) {
-			if t, err := openToolkit(path); err == nil && t.major <= newest {
-				return t, nil
+			if !yield(path) {
+				return
 			}
 		}
 	}
-	return nil, errors.New("NVRTC, which compiles kernels for CUDA, is not installed in a version that this driver can use: gpush doctor says how to get it")
-})
+}
+
+// toolkits yields each installation once, or why it does not work.
+func toolkits() iter.Seq2[*toolkit, error] {
+	return func(yield func(*toolkit, error) bool) {
+		seen := map[string]bool{}
+		for path := range libraryPaths {
+			resolved, err := filepath.EvalSymlinks(path)
+			if err != nil && path == os.Getenv("GPUSH_NVRTC") {
+				yield(nil, fmt.Errorf("NVRTC is not where GPUSH_NVRTC says: %w", err))
+				return
+			}
+			if err != nil || seen[resolved] {
+				continue
+			}
+			seen[resolved] = true
+			open, _ := opened.LoadOrStore(resolved, sync.OnceValues(func() (*toolkit, error) { return openToolkit(resolved) }))
+			if !yield(open.(func() (*toolkit, error))()) {
+				return
+			}
+		}
+	}
+}
+
+var opened sync.Map // a library's path, to the function that opens it once
 
 func openToolkit(path string) (*toolkit, error) {
-	resolved, err := filepath.EvalSymlinks(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(resolved)
+	t := &toolkit{Compiler: nvrtc.Open(path), path: path, identity: fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())}
+	encoded, err := driver.Cached([]string{"abilities of NVRTC", t.identity, fmt.Sprint(t.Builtins())}, t.ask)
+	if err == nil {
+		err = json.Unmarshal(encoded, &t.abilities)
+	}
+	if errors.Is(err, dl.ErrMissingSymbol) {
+		return nil, fmt.Errorf("%s is not NVRTC 11.2 or later", path)
+	} else if err != nil {
+		return nil, err
+	}
+	t.findIncludes()
+	return t, nil
+}
+
+// ask loads the library, and returns its abilities as JSON.
+func (t *toolkit) ask() ([]byte, error) {
+	major, minor, err := t.GetVersion()
 	if err != nil {
 		return nil, err
 	}
-	t := &toolkit{Compiler: nvrtc.Open(resolved), path: resolved, identity: fmt.Sprint(resolved, info.Size(), info.ModTime().UnixNano())}
-	if parts := libraryVersion.FindStringSubmatch(filepath.Base(resolved)); parts != nil {
-		t.major, _ = strconv.Atoi(parts[1]) // the pattern matched digits
-		t.minor, _ = strconv.Atoi(cmp.Or(parts[2], "0"))
+	archs, err := t.SupportedArchs()
+	if err != nil {
+		return nil, err
 	}
+	if t.Builtins() == nil { // it may still be on the loader's path
+		if c, err := t.Compile(nvrtc.Program{Source: "__global__ void k() {}"}); err != nil || c.Rejected {
+			return nil, fmt.Errorf("%s cannot compile without libnvrtc-builtins.so.%d.%d, which belongs beside it", t.path, major, minor)
+		}
+	}
+	return json.Marshal(abilities{versionOf(major, minor), slices.Sorted(slices.Values(archs))})
+}
+
+func (t *toolkit) findIncludes() {
 	for _, pattern := range t.includePatterns() {
 		dirs, _ := filepath.Glob(pattern)
 		for _, dir := range dirs {
@@ -98,11 +148,6 @@ func openToolkit(path string) (*toolkit, error) {
 			t.identity += fmt.Sprint(" ", info.ModTime().UnixNano())
 		}
 	}
-	return t, nil
-}
-
-func (t *toolkit) since(major, minor int) bool {
-	return t.major > major || t.major == major && t.minor >= minor
 }
 
 func (t *toolkit) includePatterns() []string {

@@ -48,7 +48,7 @@ func Analyze(s driver.Source, arch string) (*Unit, error) {
 }
 
 func (u *Unit) strip() error {
-	t, err := findToolkit()
+	t, err := targetFor(u.arch)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
 		prelude = countPrintf + prelude
 	}
 	if !beyondMinimal.MatchString(own + prelude + strings.Join(p.Options, " ")) {
-		p.Options = append(p.Options, minimal()...)
+		p.Options = append(p.Options, minimal(u.arch)...)
 	}
 	p.Source = probes + prelude + u.source.LineDirective() + text + "\n"
 	for _, instance := range u.instances {

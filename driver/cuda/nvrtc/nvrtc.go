@@ -16,24 +16,49 @@ import (
 
 // A Compiler is one installation of NVRTC.
 type Compiler struct {
+	path     string
 	library  *dl.Library
 	builtins *dl.Library
 }
 
 // Open returns the compiler at path, which is loaded when it is first used.
 func Open(path string) *Compiler {
-	return &Compiler{
-		library: dl.Lazy("NVRTC does not load", func() []string { return []string{path} }),
-		// NVRTC looks for this by name, and finds it only on the loader's path or if it is already loaded.
-		builtins: dl.Lazy("", func() []string {
-			paths, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "libnvrtc-builtins.so.*"))
-			return paths
-		}),
-	}
+	n := &Compiler{path: path, library: dl.Lazy("NVRTC does not load", func() []string { return []string{path} })}
+	// NVRTC looks for this by name, and finds it only on the loader's path or if it is already loaded.
+	n.builtins = dl.Lazy("", func() []string {
+		major, minor, _ := n.GetVersion() // compiling fails for the same reason
+		own := filepath.Join(filepath.Dir(path), fmt.Sprintf("libnvrtc-builtins.so.%d.%d", major, minor))
+		return append([]string{own}, n.Builtins()...)
+	})
+	return n
 }
 
-// Load loads the compiler now.
-func (n *Compiler) Load() error { return n.library.Load() }
+// Builtins lists the files beside the compiler that may be the library of its built-in functions.
+func (n *Compiler) Builtins() []string {
+	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(n.path), "libnvrtc-builtins.so.*"))
+	return paths
+}
+
+// GetVersion is nvrtcVersion.
+func (n *Compiler) GetVersion() (major, minor int, err error) {
+	parts := new([2]int32)
+	err = n.call("nvrtcVersion", uintptr(unsafe.Pointer(&parts[0])), uintptr(unsafe.Pointer(&parts[1])))
+	return int(parts[0]), int(parts[1]), err
+}
+
+// SupportedArchs is nvrtcGetSupportedArchs.
+func (n *Compiler) SupportedArchs() (archs []int, err error) {
+	count := new(int32)
+	if err := n.call("nvrtcGetNumSupportedArchs", uintptr(unsafe.Pointer(count))); err != nil {
+		return nil, err
+	}
+	list := make([]int32, *count+1)
+	err = n.call("nvrtcGetSupportedArchs", uintptr(unsafe.Pointer(&list[0])))
+	for _, arch := range list[:*count] {
+		archs = append(archs, int(arch))
+	}
+	return archs, err
+}
 
 //go:uintptrescapes
 func (n *Compiler) call(name string, args ...uintptr) error {
