@@ -76,17 +76,6 @@ func isWrapper(fn *ssa.Function) bool { return fn.Syntax() == nil && fn.Blocks !
 // Type implements lower.Linker.
 func (u *unit) Type(t types.Type) reflect.Type { return u.view.Type(t) }
 
-// Types implements lower.Linker.
-func (u *unit) Types() *rtype.Table { return u.e.types }
-
-// Boxed implements lower.Linker.
-func (u *unit) Boxed(t reflect.Type) reflect.Type {
-	if len(u.changedMethods()) == 0 {
-		return t
-	}
-	return u.e.newUpgrader().edition(t)
-}
-
 // changedMethods lists the types whose methods have changed since u was checked.
 func (u *unit) changedMethods() []string {
 	var names []string
@@ -113,7 +102,7 @@ func (u *unit) Global(g *ssa.Global) reflect.Value {
 	return v.pointer(u.view.Type(g.Object().Type()))
 }
 
-// pointer returns v's address, seeing it as some edition t of its type.
+// pointer returns v's address, given its run-time type t.
 func (v *variable) pointer(t reflect.Type) reflect.Value {
 	if v.address == nil {
 		rt.CheckAllocation(1, t.Size())
@@ -189,7 +178,7 @@ func (l *literal) Code() *rt.Code {
 	defer e.mu.Unlock()
 	err := l.checkFresh()
 	code := l.code.Load()
-	if err == nil && (code == nil || len(l.unit.changedMethods()) > 0) {
+	if err == nil && code == nil {
 		code, err = l.unit.compile(l.fn)
 	}
 	if err != nil {

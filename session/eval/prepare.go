@@ -30,6 +30,7 @@ type Program struct {
 	problems []problem
 	unit     *unit
 	ssa      *ssa.Package
+	refused  error // why its methods could not be given to their types
 }
 
 // A step is a top-level statement, a magic or a shell command.

@@ -45,7 +45,7 @@ func (p *Program) commitDeclarations() {
 		}
 		e.bind(name, b)
 	}
-	e.upgradeValues(p.decls)
+	p.refused = e.refreshMethods(p.decls)
 }
 
 func (p *Program) define(s *step) {
@@ -59,6 +59,9 @@ func (p *Program) define(s *step) {
 
 // Run runs the statements of a declared cell until it ends, panics or ctx does. Statements that ran keep their effects.
 func (p *Program) Run(ctx context.Context, command Command) error {
+	if p.refused != nil {
+		return ErrorAt(*p.cell, 0, p.refused)
+	}
 	e := p.e
 	failure := e.machine.Main(ctx, func(root *rt.Frame) {
 		for i, s := range p.steps {

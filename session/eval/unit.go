@@ -52,7 +52,7 @@ func (e *Evaluator) check(env *scope, fill func(u *unit)) *unit {
 			e: e, env: env, pkg: types.NewPackage("main", "main"), info: bindings.NewInfo(), frozen: frozen, dropped: dropped,
 			included: map[*decl]bool{}, serials: map[string]int{}, variables: map[string]*variable{}, literals: map[*ssa.Function]*literal{},
 		}
-		u.view = e.types.NewView(u.method)
+		u.view = e.types.NewView(u.pkg, e.serial, u.method)
 		fill(u)
 		lessons := len(frozen) + len(dropped)
 		u.run()

@@ -34,7 +34,7 @@ func pathQualifier(path string) string {
 func (e *Evaluator) typeText(t reflect.Type, identities *strings.Builder) string {
 	text := func(t reflect.Type) string { return e.typeText(t, identities) }
 	if source := e.types.Source(t); source != nil {
-		identities.WriteString(e.types.NewView(nil).Identity(source))
+		identities.WriteString(e.types.NewView(nil, 0, nil).Identity(source))
 		return types.TypeString(source, func(pkg *types.Package) string { return pathQualifier(pkg.Path()) })
 	}
 	switch {

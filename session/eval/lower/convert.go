@@ -84,10 +84,6 @@ func numberConverter[T int64 | uint64 | float64](get func(reflect.Value) T, to r
 
 func (l *lowerer) makeInterface(instr *ssa.MakeInterface) {
 	x, to := l.operand(instr.X), l.typeOf(instr.Type())
-	if now := l.link.Boxed(x.typ); now != x.typ && now.Implements(to) {
-		l.apply(instr, []operand{x}, func(args []reflect.Value) reflect.Value { return rtype.Reinterpret(args[0], now).Convert(to) })
-		return
-	}
 	switch instr.X.(type) {
 	case *ssa.Const, *ssa.Function: // boxed once, here
 		l.values[instr] = []operand{l.constant(x.fixed.Convert(to))}
@@ -109,14 +105,14 @@ func (l *lowerer) changeInterface(v, x ssa.Value) {
 
 func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
 	x, want, commaOk := l.operand(instr.X), l.typeOf(instr.AssertedType), instr.CommaOk
-	toInterface, static, table := want.Kind() == reflect.Interface, x.typ, l.link.Types()
+	toInterface, static := want.Kind() == reflect.Interface, x.typ
 	if !commaOk && isMethodValueCheck(instr) {
 		l.check(fmt.Sprint(x, " == nil"), nil, func(*rt.Frame, []reflect.Value, []reflect.Value) { rt.NilDereference() })
 		return
 	}
 	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, in, out []reflect.Value) {
 		held := in[0].Elem()
-		ok := held.IsValid() && (table.SameIdentity(held.Type(), want) || toInterface && held.Type().Implements(want))
+		ok := held.IsValid() && (held.Type() == want || toInterface && held.Type().Implements(want))
 		if commaOk {
 			out[1].SetBool(ok)
 		} else if !ok {

@@ -23,8 +23,6 @@ import (
 // A Linker supplies what a function refers to.
 type Linker interface {
 	Type(types.Type) reflect.Type
-	Types() *rtype.Table
-	Boxed(reflect.Type) reflect.Type  // the edition that a value takes into an interface
 	Global(*ssa.Global) reflect.Value // its address
 	Func(*ssa.Function) reflect.Value // a function that captures nothing; a method takes its receiver first
 	Literal(*ssa.Function) rt.Proc    // one that does

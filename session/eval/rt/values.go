@@ -22,7 +22,7 @@ func CopyAll(values []reflect.Value) []reflect.Value {
 	return copies
 }
 
-// Set stores v, whose type has dst's layout: it may be another edition of it.
+// Set stores v, whose type has dst's layout.
 func Set(dst, v reflect.Value) { dst.Set(rtype.Reinterpret(v, dst.Type())) }
 
 // SetAll is Set for each of dst.

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"sync"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/goabi"
 )
 
 // The types in this file mirror the runtime's type descriptors (internal/abi).
@@ -102,17 +104,9 @@ var mapDescriptorSize = sync.OnceValue(func() uintptr {
 	panic("gpush was built with a Go release whose map types it does not know")
 })
 
-type twoWords struct{ table, data unsafe.Pointer }
+func headerOf(t reflect.Type) *header { return (*header)(goabi.Descriptor(t)) }
 
-func headerOf(t reflect.Type) *header {
-	return (*header)((*twoWords)(unsafe.Pointer(&t)).data)
-}
-
-func (h *header) reflectType() reflect.Type {
-	t := reflect.TypeFor[int]()
-	(*twoWords)(unsafe.Pointer(&t)).data = unsafe.Pointer(h)
-	return t
-}
+func (h *header) reflectType() reflect.Type { return goabi.TypeAt(unsafe.Pointer(h)) }
 
 // register makes an address reachable by the 32-bit offsets that descriptors
 // use, and keeps what it points to alive for good.

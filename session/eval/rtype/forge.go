@@ -1,47 +1,22 @@
 package rtype
 
 import (
-	"cmp"
-	"go/token"
 	"hash/crc32"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"unsafe"
 )
 
-// A method is one entry of a method set.
-type method struct {
-	name, pkgPath string        // pkgPath is empty when name is exported
-	signature     reflect.Type  // without the receiver
-	fn            reflect.Value // takes the receiver first; unset in an interface
-}
-
-// sortMethods puts methods in the compiler's order, on which the runtime's searches rely.
-func sortMethods(methods []method) {
-	slices.SortFunc(methods, func(a, b method) int {
-		if exported := token.IsExported(a.name); exported != token.IsExported(b.name) {
-			if exported {
-				return -1
-			}
-			return 1
-		}
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.pkgPath, b.pkgPath))
-	})
-}
-
-// clone copies the descriptor of like under a new spelling, with room for methods.
+// clone copies the descriptor of like under a new spelling.
 // The collector does not look inside a clone, so whatever it points to is registered.
-func clone(like reflect.Type, spelling, pkgPath string, methods int) *header {
+func clone(like reflect.Type, spelling, pkgPath string) *header {
 	size, params := descriptorSize(like.Kind()), uintptr(0)
 	if like.Kind() == reflect.Func {
 		params = uintptr(like.NumIn() + like.NumOut())
 	}
 	toMethods := unsafe.Sizeof(uncommon{}) + params*word
-	memory := make([]uintptr, (size+toMethods+uintptr(methods+1)*unsafe.Sizeof(methodEntry{}))/word)
-	h := (*header)(unsafe.Pointer(&memory[0]))
-	register(unsafe.Pointer(h))
+	h := (*header)(allocate(size + toMethods))
 
 	*h = *headerOf(like)
 	h.flags = h.flags&^(flagExtraStar|flagNamed) | flagUncommon
@@ -74,57 +49,12 @@ func (h *header) define(underlying reflect.Type) {
 }
 
 // declare makes a type that can be referred to before it is defined, and its pointer type.
-func declare(layout reflect.Type, spelling, pkgPath string, methods int) (value, pointer *header) {
-	value = clone(layout, spelling, pkgPath, methods)
-	pointer = clone(reflect.TypeFor[*byte](), "*"+spelling, pkgPath, methods)
+func declare(layout reflect.Type, spelling, pkgPath string) (value, pointer *header) {
+	value = clone(layout, spelling, pkgPath)
+	pointer = clone(reflect.TypeFor[*byte](), "*"+spelling, pkgPath)
 	(*pointerDescriptor)(unsafe.Pointer(pointer)).elem = value
 	value.ptrToThis = register(unsafe.Pointer(pointer))
 	return value, pointer
-}
-
-// setMethods fills the method tables of a type and of its pointer type, whose methods include the other's.
-func setMethods(value, pointer *header, onValue, onPointer []method) {
-	type id struct{ name, pkgPath string }
-	indirect := map[id]int32{}
-	fill := func(h *header, methods []method) {
-		sortMethods(methods)
-		u := h.uncommon()
-		table := unsafe.Slice((*methodEntry)(unsafe.Add(unsafe.Pointer(u), u.offset)), len(methods))
-		for i, m := range methods {
-			entry := register(entryPoint(m.fn))
-			table[i] = methodEntry{registerName(m.name, m.pkgPath), registerType(m.signature), entry, entry}
-			if h == pointer {
-				indirect[id{m.name, m.pkgPath}] = entry
-			} else if h.flags&flagDirect == 0 {
-				table[i].viaInterface = indirect[id{m.name, m.pkgPath}]
-			}
-			methodFuncs.Store(methodOf{h.reflectType(), m.name}, m.fn)
-			if m.pkgPath == "" {
-				u.exported++
-			}
-		}
-		u.methods = uint16(len(methods))
-	}
-	fill(pointer, onPointer)
-	fill(value, onValue)
-}
-
-type methodOf struct {
-	recv reflect.Type
-	name string
-}
-
-var methodFuncs sync.Map // methodOf to reflect.Value
-
-// Method returns a method of a concrete type as a function that takes the
-// receiver first. It is invalid for the unexported methods of compiled types.
-func Method(recv reflect.Type, name string) reflect.Value {
-	if fn, ok := methodFuncs.Load(methodOf{recv, name}); ok {
-		return fn.(reflect.Value)
-	}
-	m, _ := recv.MethodByName(name)
-	methodFuncs.Store(methodOf{recv, name}, m.Func)
-	return m.Func
 }
 
 // structOf is reflect.StructOf for any embedded fields. It promotes no methods.
@@ -146,7 +76,7 @@ func structOf(fields []reflect.StructField) reflect.Type {
 		}
 	}
 	register(unsafe.Pointer(&entries[0]))
-	h := clone(base, spelling, "", 0)
+	h := clone(base, spelling, "")
 	(*structDescriptor)(unsafe.Pointer(h)).fields = entries
 	return h.reflectType()
 }
@@ -160,7 +90,7 @@ func interfaceOf(methods []method) reflect.Type {
 		spellings[i] = m.name + strings.TrimPrefix(m.signature.String(), "func")
 	}
 	register(unsafe.Pointer(&entries[0]))
-	h := clone(reflect.TypeFor[error](), "interface { "+strings.Join(spellings, "; ")+" }", "", 0)
+	h := clone(reflect.TypeFor[error](), "interface { "+strings.Join(spellings, "; ")+" }", "")
 	(*interfaceDescriptor)(unsafe.Pointer(h)).methods = entries
 	return h.reflectType()
 }

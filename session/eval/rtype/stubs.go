@@ -37,5 +37,5 @@ func entryPoint(fn reflect.Value) unsafe.Pointer {
 // code pointer that reflect gives, it tells functions made at run time apart.
 func FuncPointer(fn reflect.Value) unsafe.Pointer {
 	boxed := fn.Interface()
-	return (*twoWords)(unsafe.Pointer(&boxed)).data
+	return (*[2]unsafe.Pointer)(unsafe.Pointer(&boxed))[1]
 }

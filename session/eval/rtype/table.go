@@ -4,6 +4,10 @@
 // methods, so compiled code (fmt, errors, sort, encoding/json) treats it like
 // any other. reflect cannot make such types, so the package writes their
 // descriptors itself.
+//
+// A type has one descriptor for as long as its definition stays the same. When it
+// gains a method, the descriptor's table of methods is replaced, so values that
+// already exist need no change.
 package rtype
 
 import (
@@ -12,8 +16,9 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/goabi"
 )
 
 // Unsupported is the panic value for a valid program that cannot be run.
@@ -21,14 +26,36 @@ type Unsupported string
 
 func (u Unsupported) Error() string { return string(u) + ": not supported" }
 
+// Catch runs f, and returns the Unsupported that it panics with, if any.
+func Catch(f func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case Unsupported:
+			err = r
+		default:
+			panic(r)
+		}
+	}()
+	f()
+	return nil
+}
+
 // A Table holds the run-time types of one session. It is not safe for concurrent use.
 type Table struct {
-	compiled  func(pkgPath, name string) reflect.Type
-	forged    map[string]reflect.Type
-	sources   map[reflect.Type]types.Type
-	instances map[*types.TypeName]instance
+	compiled   func(pkgPath, name string) reflect.Type
+	forged     map[string]*forged // by identity
+	byType     map[reflect.Type]*forged
+	interfaces map[string]reflect.Type // those with methods and no name, by identity
+	instances  map[*types.TypeName]instance
+}
 
-	identities sync.Map // of each forged type
+// A forged type is one that can have methods: it is named, or a struct with embedded fields.
+type forged struct {
+	value, pointer *methodTable
+	source         types.Type // that its methods were taken from
+	edition        string     // of source
+	serial         int        // of the view that source is from
 }
 
 // An instance is the type arguments of the generic function around a local type.
@@ -37,33 +64,57 @@ type instance struct{ key, spelling string }
 // NewTable returns an empty table. compiled finds the types that are in the binary, or returns nil.
 func NewTable(compiled func(pkgPath, name string) reflect.Type) *Table {
 	return &Table{
-		compiled: compiled, forged: map[string]reflect.Type{},
-		sources: map[reflect.Type]types.Type{}, instances: map[*types.TypeName]instance{},
+		compiled: compiled, forged: map[string]*forged{}, byType: map[reflect.Type]*forged{},
+		interfaces: map[string]reflect.Type{}, instances: map[*types.TypeName]instance{},
 	}
 }
 
 // Source returns the type from which a named type was made, or nil if it was not made here.
-func (t *Table) Source(r reflect.Type) types.Type { return t.sources[r] }
+func (t *Table) Source(r reflect.Type) types.Type {
+	if f := t.byType[r]; f != nil {
+		return f.source
+	}
+	return nil
+}
 
-// SameIdentity reports whether a and b are editions of one type. It is safe for concurrent use.
-func (t *Table) SameIdentity(a, b reflect.Type) bool {
-	if a == b || a.Kind() != b.Kind() {
-		return a == b
+// WithMethodsFrom lists the sources of the types that have one of these names, or that embed one that does.
+func (t *Table) WithMethodsFrom(names map[string]bool) (sources []types.Type) {
+	for _, f := range t.forged {
+		if hasMethodsFrom(f.source, names, map[types.Type]bool{}) {
+			sources = append(sources, f.source)
+		}
 	}
-	if a.Name() == "" && b.Name() == "" && (a.Kind() == reflect.Pointer || a.Kind() == reflect.Slice) {
-		return t.SameIdentity(a.Elem(), b.Elem())
+	return sources
+}
+
+func hasMethodsFrom(t types.Type, names map[string]bool, seen map[types.Type]bool) bool {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		t = pointer.Elem()
 	}
-	if a.String() != b.String() {
-		return false
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		if IsUser(named.Obj()) && names[named.Obj().Name()] {
+			return true
+		}
+		if seen[named.Origin()] {
+			return false
+		}
+		seen[named.Origin()] = true
 	}
-	first, _ := t.identities.Load(a)
-	second, _ := t.identities.Load(b)
-	return first != nil && first == second
+	if s, ok := t.Underlying().(*types.Struct); ok {
+		for f := range s.Fields() {
+			if f.Embedded() && hasMethodsFrom(f.Type(), names, seen) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // A View converts the types from one run of the type checker.
 type View struct {
 	table             *Table
+	pkg               *types.Package
+	serial            int
 	method            MethodSource
 	identity, edition keyer
 	converted         map[types.Type]reflect.Type
@@ -74,19 +125,19 @@ type View struct {
 // A MethodSource supplies method m of recv as a function of the given signature, receiver first.
 type MethodSource func(recv types.Type, m *types.Func, signature reflect.Type) reflect.Value
 
-// NewView returns a view whose caches are dropped with it.
-func (t *Table) NewView(method MethodSource) *View {
-	v := &View{table: t, method: method, converted: map[types.Type]reflect.Type{}}
+// NewView returns a view whose caches are dropped with it. The types that pkg declares
+// have the methods that the session had at serial, which replace those of any earlier view.
+func (t *Table) NewView(pkg *types.Package, serial int, method MethodSource) *View {
+	v := &View{table: t, pkg: pkg, serial: serial, method: method, converted: map[types.Type]reflect.Type{}}
 	v.identity = keyer{v, false, map[*types.Named]string{}}
 	v.edition = keyer{v, true, map[*types.Named]string{}}
 	return v
 }
 
 // Identity returns a string that is equal for two types exactly when they have the same definition.
-// Adding a method to a type keeps its identity but gives it a new run-time type: a new edition.
 func (v *View) Identity(t types.Type) string { return v.identity.key(t) }
 
-// Edition is Identity, but tells editions apart.
+// Edition is Identity, but also differs where the names or the signatures of methods do.
 func (v *View) Edition(t types.Type) string { return v.edition.key(t) }
 
 // Within says that the types declared inside fn belong to its instance with these type arguments.
@@ -213,7 +264,7 @@ func (v *View) structure(t *types.Struct) reflect.Type {
 func (v *View) unnamedStruct(t *types.Struct) reflect.Type {
 	for f := range t.Fields() {
 		if f.Embedded() {
-			if r, ok := v.table.forged[v.edition.key(t)]; ok {
+			if r := v.existing(t); r != nil {
 				return r
 			}
 			return v.forge(t, v.structure(t).String(), "")
@@ -228,13 +279,13 @@ func (v *View) unnamedInterface(t *types.Interface) reflect.Type {
 	}
 	var methods []method
 	for m := range t.Methods() {
-		methods = append(methods, method{name: m.Name(), pkgPath: pkgPathOf(m), signature: v.Type(m.Type())})
+		methods = append(methods, method{methodID: methodID{m.Name(), pkgPathOf(m), v.Type(m.Type())}})
 	}
-	key := v.edition.key(t)
-	if v.table.forged[key] == nil {
-		v.table.forged[key] = interfaceOf(methods)
+	key := v.Identity(t)
+	if v.table.interfaces[key] == nil {
+		v.table.interfaces[key] = interfaceOf(methods)
 	}
-	return v.table.forged[key]
+	return v.table.interfaces[key]
 }
 
 func (v *View) named(t *types.Named) reflect.Type {
@@ -242,7 +293,7 @@ func (v *View) named(t *types.Named) reflect.Type {
 	if obj.Pkg() == nil {
 		return reflect.TypeFor[error]()
 	}
-	if r, ok := v.table.forged[v.edition.key(t)]; ok {
+	if r := v.existing(t); r != nil {
 		return r
 	}
 	name := obj.Name() + v.instanceOf(obj).spelling + v.Spell(TypeArgs(t))
@@ -263,20 +314,48 @@ func TypeArgs(t *types.Named) []types.Type {
 	return args
 }
 
+// existing returns the type that has t's identity, or nil. If t has newer methods, that type gets them.
+func (v *View) existing(t types.Type) reflect.Type {
+	f := v.table.forged[v.Identity(t)]
+	if f == nil {
+		return nil
+	}
+	if v.declares(t) && v.serial > f.serial {
+		v.refresh(f, t)
+	}
+	return f.value.of.reflectType()
+}
+
+func (v *View) refresh(f *forged, t types.Type) {
+	f.serial = v.serial // first, since the methods' signatures may lead back here
+	if v.Edition(t) != f.edition && v.setMethods(f, t) {
+		goabi.ForgetMethods(f.value.of.reflectType(), f.pointer.of.reflectType())
+	}
+}
+
+// declares reports whether t was checked in this view's run, and not carried over from an earlier one.
+func (v *View) declares(t types.Type) bool {
+	if named, ok := t.(*types.Named); ok {
+		return named.Obj().Pkg() == v.pkg
+	}
+	return t.(*types.Struct).Field(0).Pkg() == v.pkg
+}
+
 // forge declares t with its layout alone, so that its definition and methods may refer to it.
 func (v *View) forge(t types.Type, spelling, pkgPath string) reflect.Type {
-	key := v.edition.key(t)
-	if r, ok := v.table.forged[key]; ok {
+	if r := v.existing(t); r != nil {
 		return r // reached again through its own type arguments or fields
 	}
-	onPointer := types.NewMethodSet(types.NewPointer(t))
-	value, pointer := declare(layout(t), spelling, pkgPath, onPointer.Len())
+	value, pointer := declare(layout(t), spelling, pkgPath)
 	if pkgPath != "" {
 		value.flags |= flagNamed
 	}
-	r := value.reflectType()
-	v.table.forged[key], v.table.sources[r] = r, t
-	v.table.identities.Store(r, v.Identity(t))
+	f := &forged{value: newMethodTable(value), pointer: newMethodTable(pointer), source: t}
+	if v.declares(t) {
+		f.serial = v.serial
+	}
+	key, r := v.Identity(t), value.reflectType()
+	v.table.forged[key], v.table.byType[r] = f, f
 
 	defined := false
 	defer func() {
@@ -289,11 +368,26 @@ func (v *View) forge(t types.Type, spelling, pkgPath string) reflect.Type {
 	} else {
 		value.define(v.Type(t.Underlying()))
 	}
-	if onPointer.Len() > 0 {
-		setMethods(value, pointer, v.methods(t, r), v.methods(types.NewPointer(t), pointer.reflectType()))
-	}
+	v.setMethods(f, t)
 	defined = true
 	return r
+}
+
+// setMethods gives f the methods of t, and reports whether that changed it.
+func (v *View) setMethods(f *forged, t types.Type) (changed bool) {
+	if types.IsInterface(t) {
+		return false // its methods are its definition
+	}
+	onValue := v.methods(t, f.value.of.reflectType())
+	onPointer := v.methods(types.NewPointer(t), f.pointer.of.reflectType())
+	indirect := f.pointer
+	if f.value.of.flags&flagDirect != 0 {
+		indirect = nil
+	}
+	changed = f.pointer.set(onPointer, nil)
+	changed = f.value.set(onValue, indirect) || changed
+	f.source, f.edition = t, v.Edition(t)
+	return changed
 }
 
 func (v *View) methods(recv types.Type, r reflect.Type) []method {
@@ -302,7 +396,7 @@ func (v *View) methods(recv types.Type, r reflect.Type) []method {
 		m := selection.Obj().(*types.Func)
 		s := m.Signature()
 		withReceiver := FuncOf(append([]reflect.Type{r}, v.Tuple(s.Params())...), v.Tuple(s.Results()), s.Variadic())
-		methods = append(methods, method{m.Name(), pkgPathOf(m), v.Type(s), v.method(recv, m, withReceiver)})
+		methods = append(methods, method{methodID{m.Name(), pkgPathOf(m), v.Type(s)}, v.method(recv, m, withReceiver)})
 	}
 	return methods
 }
