@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/internal/brief"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval/bindings"
 	"github.com/gpush/gpush/session/eval/rt"
@@ -165,7 +166,7 @@ func (e *Evaluator) describePanic(ctx context.Context, p *rt.Panic) (err *Error)
 
 func (e *Evaluator) panicError(p *rt.Panic) *Error {
 	err := &Error{}
-	message := fmt.Sprint("panic: ", p.Value)
+	message := "panic: " + brief.Text(p.Value)
 	if fatal, ok := p.Value.(rt.Fatal); ok {
 		err.Cause, message = fatal.Err, fatal.Err.Error()
 	} else if err.Cause, ok = p.Value.(error); ok && e.options.Expected(err.Cause) {

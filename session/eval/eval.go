@@ -74,6 +74,7 @@ func New(options Options) *Evaluator {
 	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.describePanic(context.Background(), p)) })
 	e.overrides = map[string]reflect.Value{"time.Sleep": reflect.ValueOf(e.machine.Sleep)}
 	e.overrides["(*sync.WaitGroup).Wait"] = reflect.ValueOf(func(wg *sync.WaitGroup) { e.machine.Await(wg.Wait, func() {}) })
+	e.overrides["(*sync.WaitGroup).Go"] = reflect.ValueOf(e.machine.WaitGroupGo)
 	e.overrides["(*sync.Mutex).Lock"] = reflect.ValueOf(func(mu *sync.Mutex) {
 		if !mu.TryLock() {
 			e.machine.Await(mu.Lock, mu.Unlock)
@@ -90,6 +91,9 @@ func New(options Options) *Evaluator {
 
 // InCell reports whether the calling goroutine is running a cell's own statements.
 func (e *Evaluator) InCell() bool { return e.machine.InCell() }
+
+// FromEarlierCell reports whether the calling goroutine was started by a cell before the running one.
+func (e *Evaluator) FromEarlierCell() bool { return e.machine.FromEarlierCell() }
 
 func (e *Evaluator) symbol(path, name string) reflect.Value {
 	if override, ok := e.overrides[path+"."+name]; ok {

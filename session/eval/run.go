@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 
+	"github.com/gpush/gpush/internal/brief"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval/rt"
 )
@@ -130,7 +131,7 @@ func (e *Evaluator) show(values ...any) {
 	if e.showsError {
 		last := len(values) - 1
 		if err, ok := values[last].(error); ok {
-			panic(rt.Fatal{Err: &finalError{err, err.Error()}})
+			panic(rt.Fatal{Err: &finalError{err, brief.Text(err.Error())}})
 		}
 		values = values[:last]
 	}

@@ -34,19 +34,32 @@ func (l *lowerer) call(instr *ssa.Call) {
 		return
 	}
 	callee, results := l.staticCallee(call), l.results(instr)
+	helper := l.releasing
+	if isBrief(call, callee) {
+		helper = l.helper
+	}
 	if !callee.IsValid() {
 		operands, bind := l.callee(call)
-		l.helper(results, operands, func(f *rt.Frame, in, out []reflect.Value) {
+		helper(results, operands, func(f *rt.Frame, in, out []reflect.Value) {
 			fn, args := bind(f, in)
 			f.Call(fn, args, out)
 		})
 	} else if closure := rt.ClosureOf(callee); closure != nil {
-		l.helper(results, l.operands(call.Args), func(f *rt.Frame, in, out []reflect.Value) { f.CallClosure(closure, in, out) })
+		helper(results, l.operands(call.Args), func(f *rt.Frame, in, out []reflect.Value) { f.CallClosure(closure, in, out) })
 	} else if args, spread := l.spread(call.Args); spread || !callee.Type().IsVariadic() {
-		l.helper(results, l.operands(args), compiledCall(rtype.Reinterpret(callee, l.signature(call.Value.(*ssa.Function)))))
+		helper(results, l.operands(args), compiledCall(rtype.Reinterpret(callee, l.signature(call.Value.(*ssa.Function)))))
 	} else {
-		l.helper(results, l.operands(args), func(f *rt.Frame, in, out []reflect.Value) { f.Call(callee, in, out) })
+		helper(results, l.operands(args), func(f *rt.Frame, in, out []reflect.Value) { f.Call(callee, in, out) })
 	}
+}
+
+// isBrief reports whether a call is to compiled code of the standard library that neither waits nor collects garbage.
+func isBrief(call *ssa.CallCommon, callee reflect.Value) bool {
+	if !callee.IsValid() || rt.ClosureOf(callee) != nil {
+		return false
+	}
+	pkg := call.StaticCallee().Object().Pkg()
+	return pkg != nil && slices.Contains([]string{"fmt", "math", "math/bits", "math/rand", "math/rand/v2", "strconv", "strings", "unicode"}, pkg.Path())
 }
 
 // spread replaces a last argument that was packed for the call by its elements.
@@ -75,11 +88,13 @@ func compiledCall(fn reflect.Value) body {
 		return func(f *rt.Frame, in, _ []reflect.Value) {
 			args := values(f, in)
 			direct(args[0], args[1], args[2:]...)
+			clear(args)
 		}
 	case func(any, any, any, ...any): // gpu.Launch
 		return func(f *rt.Frame, in, _ []reflect.Value) {
 			args := values(f, in)
 			direct(args[0], args[1], args[2], args[3:]...)
+			clear(args)
 		}
 	}
 	return func(_ *rt.Frame, in, out []reflect.Value) { rt.SetAll(out, fn.Call(in)) }

@@ -54,7 +54,7 @@ func (l *lowerer) sliceToArrayPointer(instr *ssa.SliceToArrayPointer) {
 func (l *lowerer) makeSlice(instr *ssa.MakeSlice) {
 	t := l.typeOf(instr.Type())
 	size := t.Elem().Size()
-	l.apply(instr, []operand{l.asInt(instr.Len), l.asInt(instr.Cap)}, func(args []reflect.Value) reflect.Value {
+	l.releasing(l.results(instr), []operand{l.asInt(instr.Len), l.asInt(instr.Cap)}, func(_ *rt.Frame, args, out []reflect.Value) {
 		length, capacity := int(args[0].Int()), int(args[1].Int())
 		tooLarge := func(n int) bool { return n < 0 || size > 0 && uintptr(n) > 1<<48/size }
 		if tooLarge(length) {
@@ -63,7 +63,7 @@ func (l *lowerer) makeSlice(instr *ssa.MakeSlice) {
 			panic(rt.Error("runtime error: makeslice: cap out of range"))
 		}
 		rt.CheckAllocation(capacity, size)
-		return reflect.MakeSlice(t, length, capacity)
+		out[0].Set(reflect.MakeSlice(t, length, capacity))
 	})
 }
 
@@ -145,11 +145,11 @@ func (l *lowerer) makeChan(instr *ssa.MakeChan) {
 }
 
 func (l *lowerer) send(instr *ssa.Send) {
-	l.helper(nil, l.operands([]ssa.Value{instr.Chan, instr.X}), func(f *rt.Frame, in, _ []reflect.Value) { f.Send(in[0], in[1]) })
+	l.releasing(nil, l.operands([]ssa.Value{instr.Chan, instr.X}), func(f *rt.Frame, in, _ []reflect.Value) { f.Send(in[0], in[1]) })
 }
 
 func (l *lowerer) receive(instr *ssa.UnOp) {
-	l.helper(l.results(instr), []operand{l.operand(instr.X)}, func(f *rt.Frame, in, out []reflect.Value) {
+	l.releasing(l.results(instr), []operand{l.operand(instr.X)}, func(f *rt.Frame, in, out []reflect.Value) {
 		value, ok := f.Receive(in[0])
 		if rt.Set(out[0], value); len(out) > 1 {
 			out[1].SetBool(ok)
@@ -168,7 +168,7 @@ func (l *lowerer) selectCases(instr *ssa.Select) {
 		}
 	}
 	blocking := instr.Blocking
-	l.helper(l.results(instr), args, func(f *rt.Frame, args, out []reflect.Value) {
+	l.releasing(l.results(instr), args, func(f *rt.Frame, args, out []reflect.Value) {
 		cases := make([]reflect.SelectCase, len(sends), len(sends)+2)
 		for i, send := range sends {
 			cases[i], args = reflect.SelectCase{Dir: reflect.SelectRecv, Chan: args[0]}, args[1:]

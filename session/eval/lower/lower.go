@@ -369,7 +369,7 @@ func (l *lowerer) helper(results, args []operand, run body) {
 		}
 		f.Operands = values
 		run(f, values[:len(args):len(args)], values[len(args):])
-	}, all)
+	}, args, results)
 }
 
 // apply is helper for an operation with one result that needs no frame.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/token"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -46,6 +47,9 @@ const mark = "`"
 
 func (v *variable) String() string { return mark + strconv.Itoa(v.number) + mark }
 
+// storage returns the variable that v is a view of, or else v.
+func (v *variable) storage() *variable { return cmp.Or(v.base, v) }
+
 // in returns v's value in a running frame.
 func (v *variable) in(f *rt.Frame) reflect.Value { return f.Slots[v.slot] }
 
@@ -61,7 +65,16 @@ type line struct {
 	text  string
 	block int
 	site  rt.Site
+
+	reads, sets []operand
+	results     int // of a helper: its last operands
+	jumps       bool
+	target      int        // the block that it jumps to
+	dead        *deadSlots // if set, is given the slots to clear before the line
 }
+
+// blockStart is the text of a block's first line, until it is known whether that needs a label.
+const blockStart = ":"
 
 // A text is the source of one function for yaegi, and what that refers to.
 type text struct {
@@ -86,7 +99,7 @@ func newText() *text {
 }
 
 func (t *text) emit(format string, args ...any) {
-	t.lines = append(t.lines, line{fmt.Sprintf(format, args...), t.block, rt.Site{Pos: t.pos, Checks: t.checks}})
+	t.lines = append(t.lines, line{text: fmt.Sprintf(format, args...), block: t.block, site: rt.Site{Pos: t.pos, Checks: t.checks}})
 	t.checks = nil
 }
 
@@ -94,21 +107,24 @@ func (t *text) emit(format string, args ...any) {
 // lets a hook do a conversion, and that is far cheaper than its call of a function.
 type helperCall struct{}
 
-// emitHelper writes a call of run, which uses the given variables.
-func (t *text) emitHelper(run func(*rt.Frame), uses []operand) {
+// emitHelper writes a call of run, which reads args and sets results.
+func (t *text) emitHelper(run func(*rt.Frame), args, results []operand) {
 	call := reflect.PointerTo(reflect.ArrayOf(len(t.helpers), reflect.TypeFor[helperCall]()))
 	t.helpers = append(t.helpers, run)
-	t.emit("%s(%s) // %s", t.typeName(call), frameName, join(uses))
+	t.emit("%s(%s) // %s", t.typeName(call), frameName, join(slices.Concat(args, results)))
+	t.lines[len(t.lines)-1].results = len(results)
 }
 
 func (t *text) startBlock(index int) {
 	t.block = index
-	t.emit(":")
+	t.emit(blockStart)
 }
 
 func (t *text) jump(block int) {
 	t.targets[block] = true
 	t.emit("goto L%d", block)
+	last := &t.lines[len(t.lines)-1]
+	last.jumps, last.target = true, block
 }
 
 func (t *text) variable(typ reflect.Type) operand {
@@ -197,9 +213,15 @@ func (t *text) nameVariables() (declarations []string) {
 	for i, line := range t.lines {
 		parts[i] = strings.Split(line.text, mark)
 		for j := 1; j < len(parts[i]); j += 2 {
-			v := cmp.Or(at(i, j).base, at(i, j))
+			v := at(i, j).storage()
 			v.pinned = v.pinned || v.last > 0 && v.block != line.block
 			v.block, v.last = line.block, i
+			assigned := j == 1 && parts[i][0] == "" && strings.HasPrefix(parts[i][2], " = ")
+			if isResult := j/2 >= len(parts[i])/2-line.results; assigned || isResult {
+				t.lines[i].sets = append(t.lines[i].sets, v)
+			} else {
+				t.lines[i].reads = append(t.lines[i].reads, v)
+			}
 		}
 	}
 	for _, v := range t.variables {
@@ -211,7 +233,7 @@ func (t *text) nameVariables() (declarations []string) {
 	for i := range t.lines {
 		var ending []*variable
 		for j := 1; j < len(parts[i]); j += 2 {
-			v := cmp.Or(at(i, j).base, at(i, j))
+			v := at(i, j).storage()
 			if spare := free[v.typ]; v.name == "" && len(spare) > 0 {
 				v.name, free[v.typ] = spare[len(spare)-1], spare[:len(spare)-1]
 			} else if v.name == "" {
@@ -236,7 +258,7 @@ func (t *text) source(declarations []string) (string, int) {
 	fmt.Fprintf(&b, "package main\nimport \"k\"\nfunc F() {\ngoto start\n%s\nstart: {}\n", strings.Join(declarations, "\n"))
 	first := strings.Count(b.String(), "\n") + 1
 	for _, line := range t.lines {
-		if line.text != ":" {
+		if line.text != blockStart {
 			b.WriteString(line.text)
 		} else if t.targets[line.block] {
 			// Jumps lead to a step that does nothing: yaegi hides the identity of such a step, and loops for ever if it is a return.
@@ -269,6 +291,7 @@ func (t *text) compile() *rt.Code {
 			views[v.slot] = v.base.slot
 		}
 	}
+	t.findDead()
 	sites := make([]rt.Site, len(t.lines))
 	for i, line := range t.lines {
 		sites[i] = line.site

@@ -95,14 +95,17 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 	}
 	return func(f *rt.Frame) {
 		own := make([]reflect.Value, len(c.types))
-		var pointers []reflect.Value
+		var pointers, temporaries []reflect.Value // that hold pointers
 		for i, t := range c.types {
 			_, isView := views[i]
 			if own[i] = fixed[i]; own[i].IsValid() || isView || !declared[i] && t.Size() > largeValue {
 				continue // a large temporary only ever points elsewhere
 			}
-			if own[i] = reflect.New(t).Elem(); (!isScalar(t) || t.Kind() == reflect.String) && i != self {
+			if own[i] = reflect.New(t).Elem(); holdsPointers(t) && i != self {
 				pointers = append(pointers, own[i])
+				if !declared[i] {
+					temporaries = append(temporaries, own[i])
+				}
 			}
 		}
 		for view, base := range views {
@@ -118,6 +121,17 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 			for next := c.first; next != nil; {
 				f.Step = next.id()
 				next = next(frame)
+			}
+		}
+		f.Release = func(dead []int) {
+			stopFlag := slots[stop]
+			copy(slots, own)
+			slots[stop] = stopFlag
+			for _, v := range temporaries {
+				v.SetZero()
+			}
+			for _, slot := range dead {
+				own[slot].SetZero()
 			}
 		}
 		f.Clear = func() {

@@ -24,7 +24,7 @@ type Code struct {
 	Site    func(step uintptr) Site
 	Params  []int        // slots: the captured variables, then the parameters
 	Results []int        // slots
-	Setup   func(*Frame) // sets Slots, Run and Clear in a new frame
+	Setup   func(*Frame) // sets Slots, Run, Release and Clear in a new frame
 	Wrapper bool         // made by the compiler: recover sees through it
 	Hidden  bool         // not the user's: left out of stacks
 	Inline  bool         // a top-level statement: its defers run when the cell ends
@@ -64,7 +64,7 @@ func (c *Closure) enter(args []reflect.Value) []reflect.Value {
 	if g := c.machine.current(); g != nil {
 		g.top.callFromCompiled(c, args, results)
 	} else { // a timer or a server started this goroutine, and a panic would end the process
-		c.machine.adopt(func(root *Frame) { root.CallClosure(c, args, results) }, true)
+		c.machine.adopt(c.machine.cell.Load(), func(root *Frame) { root.CallClosure(c, args, results) }, true)
 	}
 	return results
 }

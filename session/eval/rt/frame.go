@@ -16,9 +16,11 @@ type Frame struct {
 	Step     uintptr         // the operation being done
 	Slots    []reflect.Value // the variables
 	Run      func(stopFlag reflect.Value)
-	Clear    func()          // lets go of what the variables hold
-	Operands []reflect.Value // room for a helper's
-	Values   []any           // likewise
+	Release  func(dead []int) // lets go of what those slots and the interpreter's temporaries hold
+	Clear    func()           // lets go of what the variables hold
+	Spent    []int            // slots to clear once the call being made has taken its arguments
+	Operands []reflect.Value  // room for a helper's
+	Values   []any            // likewise
 
 	g          *goroutine
 	code       *Code
@@ -50,6 +52,7 @@ const compiledWeight = 8
 
 // callFromCompiled ends the goroutine at a Fatal panic, which compiled code such as fmt would recover and carry on from.
 func (f *Frame) callFromCompiled(c *Closure, args, results []reflect.Value) {
+	f.Spent = nil // compiled code may still be reading its arguments
 	f.depth += compiledWeight
 	value := func() (value any) {
 		defer func() { value = recover() }()
@@ -105,6 +108,10 @@ func (f *Frame) call(c *Closure, args, results []reflect.Value, deferredBy *Fram
 	for i, v := range args {
 		Set(callee.Slots[code.Params[len(c.Free)+i]], v)
 	}
+	for _, slot := range f.Spent {
+		f.Slots[slot].SetZero()
+	}
+	f.Spent = nil
 	if callee.run(); callee.panicking != nil {
 		// Raised anew from a stack that has unwound: nested panics cost quadratic time.
 		f.g.escaped = callee.panicking
@@ -140,7 +147,7 @@ func (f *Frame) protect(run func(stopFlag reflect.Value)) (ok bool) {
 		if ok {
 			return
 		}
-		f.g.top = f
+		f.g.top, f.Spent = f, nil
 		if value := recover(); value != nil {
 			f.panicking = f.caught(value)
 		} else { // runtime.Goexit

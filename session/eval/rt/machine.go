@@ -23,6 +23,7 @@ type Machine struct {
 	report     func(*Panic)
 	goroutines sync.Map // by goroutine id
 	frozen     atomic.Bool
+	cell       atomic.Int64 // counts the cells
 }
 
 // NewMachine returns a machine that calls report with each panic that ends a goroutine.
@@ -33,6 +34,7 @@ func NewMachine(report func(*Panic)) *Machine {
 
 type goroutine struct {
 	machine  *Machine
+	cell     int64 // that started it, or its ancestor
 	top      *Frame
 	escaped  *Panic // the panic that is on its way up
 	ended    *Panic // that made it exit
@@ -51,6 +53,24 @@ func (m *Machine) current() *goroutine {
 func (m *Machine) InCell() bool {
 	g := m.current()
 	return g != nil && g.wake != nil
+}
+
+// NextCell says that the goroutines so far belong to earlier cells.
+func (m *Machine) NextCell() { m.cell.Add(1) }
+
+// FromEarlierCell reports whether the calling goroutine was started by a cell before the running one.
+func (m *Machine) FromEarlierCell() bool {
+	g := m.current()
+	return g != nil && g.wake == nil && g.cell != m.cell.Load()
+}
+
+// WaitGroupGo is wg.Go, but the new goroutine belongs to its parent's cell however late it starts.
+func (m *Machine) WaitGroupGo(wg *sync.WaitGroup, task func()) {
+	cell := m.cell.Load()
+	if g := m.current(); g != nil {
+		cell = g.cell
+	}
+	wg.Go(func() { m.adopt(cell, func(root *Frame) { root.Call(reflect.ValueOf(task), nil, nil) }, false) })
 }
 
 // run calls body with the root frame of the calling goroutine, then the defers it left there, then done with its panic or nil.
@@ -72,9 +92,9 @@ func (g *goroutine) run(body func(root *Frame), done func(*Panic)) {
 }
 
 // adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
-func (m *Machine) adopt(body func(root *Frame), exitOnPanic bool) {
+func (m *Machine) adopt(cell int64, body func(root *Frame), exitOnPanic bool) {
 	failed := false
-	(&goroutine{machine: m}).run(body, func(p *Panic) {
+	(&goroutine{machine: m, cell: cell}).run(body, func(p *Panic) {
 		if failed = p != nil; failed {
 			m.report(p)
 		}
@@ -89,13 +109,13 @@ func (f *Frame) Go(fn reflect.Value, args []reflect.Value) {
 	if fn.IsNil() {
 		panic(Fatal{errors.New("go of nil func value")})
 	}
-	go f.g.machine.adopt(func(root *Frame) { root.Call(fn, args, nil) }, false)
+	go f.g.machine.adopt(f.g.cell, func(root *Frame) { root.Call(fn, args, nil) }, false)
 }
 
 // Main runs the statements of a cell on a goroutine of their own, and interrupts it when ctx ends.
 // It returns the panic that ended them, if any.
 func (m *Machine) Main(ctx context.Context, body func(root *Frame)) *Panic {
-	g := &goroutine{machine: m, wake: make(chan struct{}, 1)}
+	g := &goroutine{machine: m, cell: m.cell.Load(), wake: make(chan struct{}, 1)}
 	defer context.AfterFunc(ctx, g.interrupt)()
 	done := make(chan *Panic, 1)
 	go g.run(body, func(p *Panic) { done <- p })
