@@ -130,7 +130,7 @@ func best(devices []Info) Info {
 	if gpus := slices.DeleteFunc(slices.Clone(devices), func(d Info) bool { return !d.GPU }); len(gpus) > 0 {
 		devices = gpus
 	}
-	for _, name := range []string{"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"} {
+	for _, name := range []string{"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "MVP_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"} {
 		if rank, err := strconv.Atoi(os.Getenv(name)); err == nil && rank >= 0 {
 			return devices[rank%len(devices)]
 		}

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,20 +18,83 @@ var hugeMessages = flag.Bool("huge", false, "also move buffers of over 2 GiB bet
 
 type launcher func(t *testing.T, ranks int, device, script string) result
 
+// launchers are the names of each MPI's mpirun. GPUSH_TEST_MPICH is that of MPICH 4.2 or later, which need not be on the PATH.
+var launchers = map[string][]string{
+	"openmpi": {"mpirun.openmpi", "orterun", "prterun"}, "mpich": {"mpiexec.hydra"}, "current-mpich": {cmp.Or(os.Getenv("GPUSH_TEST_MPICH"), "$GPUSH_TEST_MPICH")},
+}
+
+var launcherSettings = []string{
+	"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1",
+	"PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", "OMPI_MCA_odls_base_sigkill_timeout=0", "MPIEXEC_TIMEOUT=240",
+}
+
+func findLauncher(t *testing.T, family string) (path string) {
+	var err error
+	for _, name := range launchers[family] {
+		if path, err = exec.LookPath(name); err == nil {
+			break
+		}
+	}
+	need.Tool(t, family, err)
+	return path
+}
+
 // underEachMPI runs test with the launchers of Open MPI and MPICH.
 func underEachMPI(t *testing.T, test func(*testing.T, launcher)) {
-	for family, names := range map[string][]string{"openmpi": {"mpirun.openmpi", "orterun", "prterun"}, "mpich": {"mpiexec.hydra"}} {
+	for family := range launchers {
 		t.Run(family, func(t *testing.T) {
-			var path string
-			var err error
-			for i := 0; i < len(names) && path == ""; i++ {
-				path, err = exec.LookPath(names[i])
-			}
-			need.Tool(t, family, err)
+			path := findLauncher(t, family)
 			test(t, func(t *testing.T, ranks int, device, script string) result {
-				return run(t, "job.gpush", script, "env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1",
-					"OMPI_MCA_odls_base_sigkill_timeout=0", "MPIEXEC_TIMEOUT=240", path, "-n", fmt.Sprint(ranks), "gpush", "--keep-going", "--device", device)
+				command := []string{path, "-n", fmt.Sprint(ranks), "gpush", "--keep-going", "--device", device}
+				return run(t, "job.gpush", script, "env", slices.Concat(launcherSettings, command)...)
 			})
+		})
+	}
+}
+
+func TestIntegersDoNotWrapAcrossRanks(t *testing.T) {
+	t.Parallel()
+	const want = "true true 1 mpi.Allreduce: the sum of element 2199999 does not fit in int32: convert the elements to int64 first\n3 2147483646\n"
+	underEachMPI(t, func(t *testing.T, launch launcher) {
+		if got := launch(t, 3, "cpu", read(t, "testdata/overflow.gpush")); got.status != 0 || got.stdout != want {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+// Another MPI is on the PATH, and a launcher that is not told of the end kills the other ranks only now and then.
+func TestJobsEndCleanlyWithTheLaunchersLibrary(t *testing.T) {
+	t.Parallel()
+	launcher := findLauncher(t, "current-mpich")
+	library := filepath.Join(launcher, "../../lib/libmpi.")
+	script := fmt.Sprintf("mpi.Barrier()\nmaps, _ := os.ReadFile(`/proc/self/maps`)\nprint(bytes.Contains(maps, []byte(%q)))", library)
+	for range 5 {
+		if got := run(t, "job.gpush", script, launcher, "-n", "3", "gpush"); got != (result{stderr: "truetruetrue"}) {
+			t.Fatalf("%+v", got)
+		}
+	}
+}
+
+func TestAJobAcrossTwoHosts(t *testing.T) {
+	t.Parallel()
+	isolated := []string{"--user", "--map-root-user", "--net", "--uts", "--pid", "--fork", "--mount-proc"}
+	if err := exec.Command("unshare", append(isolated, "ip", "link", "add", "type", "veth")...).Run(); err != nil {
+		t.Skip("needs leave to make network namespaces:", err) // which a container may lack, even in CI
+	}
+	setUp, _ := filepath.Abs("testdata/two-hosts.sh")
+	script := "sizes := []int{1, 8193, 1_000_001}\n" + read(t, "testdata/mpi.gpush") + `
+mpi.Barrier()
+if host, _ := os.Hostname(); (host == "second") != (me == 2) {
+	log.Fatal("rank ", me, " is on ", host)
+}`
+	for family, options := range map[string]string{
+		"openmpi":       "--host 10.0.0.1:2,10.0.0.2:1 --mca plm_rsh_agent ./reach --mca btl self,vader,tcp --mca pml ob1 --bind-to none",
+		"current-mpich": "-hosts 10.0.0.1:2,10.0.0.2:1 -launcher rsh -launcher-exec ./reach -iface cable -genv UCX_TLS tcp,self",
+	} {
+		t.Run(family, func(t *testing.T) {
+			command := slices.Concat([]string{"sh", setUp, "env"}, launcherSettings, []string{findLauncher(t, family)}, strings.Fields(options))
+			got := run(t, "job.gpush", script, "unshare", slices.Concat(isolated, command, []string{"-n", "3", "gpush", "--device", "cpu"})...)
+			expectLines(t, got.stdout+got.stderr, `^3 ranks agree$`, `^megabytes over the cable: \d\d+$`)
 		})
 	}
 }

@@ -105,7 +105,15 @@ func GoString(p *byte) string {
 // Pointer returns an address that C gave as a pointer.
 func Pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
-var libc = Lazy("no C library", func() []string { return []string{"libc.so.6"} })
+var libc = Lazy("no C library", func() []string {
+	if runtime.GOOS == "darwin" {
+		return []string{"/usr/lib/libSystem.B.dylib"}
+	}
+	return []string{"libc.so.6"}
+})
+
+// Exit is C's exit, which runs the hooks that libraries have registered. Without the C library it returns.
+func Exit(status int) { _, _ = (&Func{Library: libc, Name: "exit"}).Call(uintptr(status)) }
 
 var fflush, sigaction = Func{Library: libc, Name: "fflush"}, Func{Library: libc, Name: "sigaction"}
 

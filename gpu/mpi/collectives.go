@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -25,6 +26,12 @@ var collective sync.Mutex
 
 // agree starts a call that every rank makes. Where MPI would hang or mix up data, it fails on all of them.
 func agree(op string, w *job.World, details string) (end func()) {
+	end, _ = agreeAndPoll(op, w, details, false)
+	return end
+}
+
+// agreeAndPoll is agree, and also reports whether any rank said yes.
+func agreeAndPoll(op string, w *job.World, details string, yes bool) (end func(), anyYes bool) {
 	if !collective.TryLock() { // the other ranks might take the two in the other order
 		fail(op, "another goroutine is in a collective call")
 	}
@@ -37,7 +44,10 @@ func agree(op string, w *job.World, details string) (end func()) {
 	if w != nil {
 		// The greatest of a byte and of its complement match only if every rank has the same.
 		const size = 128
-		words := new([2 * size]byte)
+		words := new([2*size + 1]byte)
+		if yes {
+			words[2*size] = 1
+		}
 		mine := strings.TrimSpace(op + " " + details)
 		copy(words[:size], mine)
 		for i, b := range words[:size] {
@@ -49,9 +59,10 @@ func agree(op string, w *job.World, details string) (end func()) {
 				fail("mpi", "the ranks disagree: %s", disagreement(w, mine, size))
 			}
 		}
+		yes = words[2*size] != 0
 	}
 	began = true
-	return collective.Unlock
+	return collective.Unlock, yes
 }
 
 // disagreement finds the first rank that differs from rank 0.
@@ -93,6 +104,7 @@ func Bcast(b any, root int) {
 }
 
 // Allreduce sets each number in b to that of every rank, combined by how: Sum, Prod, Min or Max.
+// If the sum or product of integers does not fit their type, it fails on every rank and leaves b as it was.
 func Allreduce(b any, how Op) {
 	const op = "mpi.Allreduce"
 	w, d := world(op), dataOf(op, b)
@@ -105,12 +117,48 @@ func Allreduce(b any, how Op) {
 	} else if how < Sum || how > Max {
 		fail(op, "%d is not mpi.Sum, mpi.Prod, mpi.Min or mpi.Max", how)
 	}
-	defer agree(op, w, fmt.Sprintf("(%s) of %s", [...]string{"Sum", "Prod", "Min", "Max"}[how], d.describe(1)))()
-	if w == nil {
-		return
+	integers, risky := job.IntegersOf(number), false
+	if w != nil && integers != nil && (how == Sum || how == Prod) {
+		inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
+			risky = risky || integers.MayOverflow(d.read(offset, piece), how, Size())
+		})
+	}
+	end, risky := agreeAndPoll(op, w, fmt.Sprintf("(%s) of %s", [...]string{"Sum", "Prod", "Min", "Max"}[how], d.describe(1)), risky)
+	defer end()
+	switch {
+	case w == nil:
+	case risky:
+		reduceExactly(w, d, number, how)
+	default:
+		inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
+			must(op, w.Allreduce(d.read(offset, piece), number, how))
+			d.write(offset, piece)
+		})
+	}
+}
+
+// reduceExactly is Allreduce for integers that are large enough to overflow.
+func reduceExactly(w *job.World, d data, number reflect.Type, how Op) {
+	reduce := func(offset int, piece, _ []byte) {
+		err := job.IntegersOf(number).Allreduce(w, d.read(offset, piece), how)
+		if overflow, ok := errors.AsType[*job.Overflow](err); ok {
+			result, wider := "sum", "int64"
+			if how == Prod {
+				result = "product"
+			}
+			if number.Size() == 8 {
+				wider = "float64"
+			}
+			element := (offset + overflow.Index*int(number.Size())) / int(d.elem.Size())
+			fail(d.op, "the %s of element %d does not fit in %s: convert the elements to %s first", result, element, number.Kind(), wider)
+		}
+		must(d.op, err)
+	}
+	if d.bytes > pieceSize { // nothing is written until every piece is known to fit
+		inPieces(d.bytes, 0, reduce)
 	}
 	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
-		must(op, w.Allreduce(d.read(offset, piece), number, how))
+		reduce(offset, piece, nil)
 		d.write(offset, piece)
 	})
 }

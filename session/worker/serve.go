@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/pool"
+	"github.com/gpush/gpush/gpu/mpi/job"
 	"github.com/gpush/gpush/session"
 )
 
@@ -90,6 +91,7 @@ func Serve(backends driver.Backends) error {
 	case <-ended:
 	case <-time.After(20 * time.Millisecond):
 	}
+	job.ExitIfFinalized()
 	return nil
 }
 

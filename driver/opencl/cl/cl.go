@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -67,16 +68,34 @@ type function struct {
 
 func tableOf(object uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(dl.Pointer(object)) }
 
+// bySymbol is set where objects have no such table, as in Apple's framework. The library's own functions are called then.
+var bySymbol = runtime.GOOS == "darwin"
+
+var symbols sync.Map // a function's name to its address
+
+// address returns 0 if object's platform does not have f.
+func (f function) address(object uintptr) uintptr {
+	if bySymbol {
+		address, known := symbols.Load(f.name)
+		if !known {
+			address, _ = loader.Symbol(f.name) // it is 0 if there is none
+			symbols.Store(f.name, address)
+		}
+		return address.(uintptr)
+	}
+	table := tableOf(object)
+	if f.index >= entriesIn12 && f.index >= tableLength(table) {
+		return 0
+	}
+	return *(*uintptr)(unsafe.Add(table, f.index*unsafe.Sizeof(table)))
+}
+
 //go:uintptrescapes
 func (f function) raw(object uintptr, args ...uintptr) (uintptr, error) {
 	if object == 0 {
 		return 0, f.refuse("a handle is 0")
 	}
-	table := tableOf(object)
-	address := uintptr(0)
-	if f.index < entriesIn12 || f.index < tableLength(table) {
-		address = *(*uintptr)(unsafe.Add(table, f.index*unsafe.Sizeof(table)))
-	}
+	address := f.address(object)
 	if address == 0 {
 		return 0, f.refuse("this platform does not have the call: %w", InvalidOperation)
 	}

@@ -15,13 +15,20 @@ import (
 )
 
 var (
-	loader = dl.Lazy("no OpenCL library is installed", func() []string { return []string{"libOpenCL.so.1"} })
+	loader = dl.Lazy("no OpenCL library is installed", func() []string { return []string{libraryName()} })
 	nvidia = dl.Lazy("", func() []string { return []string{"libnvidia-opencl.so.1"} })
 
 	getPlatformInfo = function{"clGetPlatformInfo", 1}
 	getDeviceIDs    = function{"clGetDeviceIDs", 2}
 	getDeviceInfo   = function{"clGetDeviceInfo", 3}
 )
+
+func libraryName() string {
+	if runtime.GOOS == "darwin" {
+		return "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+	}
+	return "libOpenCL.so.1"
+}
 
 // GetPlatformIDs is clGetPlatformIDs.
 func GetPlatformIDs() ([]Platform, error) {
@@ -59,6 +66,9 @@ var platforms = sync.OnceValues(func() (all []Platform, err error) {
 	})
 	if len(all) == 0 {
 		return nil, cmp.Or(err, errors.New("no OpenCL platform is installed"))
+	}
+	if bySymbol {
+		return all, nil
 	}
 	for _, platform := range all {
 		version, _ := GetPlatformInfo(platform, PlatformVersion) // without one, it is taken for the oldest

@@ -4,6 +4,7 @@ package job
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -22,8 +23,8 @@ func number(names ...string) (int, bool) {
 
 // Place returns this process's rank and the number of ranks, as the launcher gives them. Without one they are 0 and 1.
 func Place() (rank, size int) {
-	rank, _ = number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
-	if size, _ = number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"); size <= 1 {
+	rank, _ = number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "MVP_COMM_WORLD_RANK", "SLURM_PROCID")
+	if size, _ = number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "MVP_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"); size <= 1 {
 		return 0, 1
 	}
 	return rank, size
@@ -56,7 +57,10 @@ func Abort(status int) {
 }
 
 func unread(pipe int) bool {
-	const fionread = 0x541B // Linux's; elsewhere the call fails
+	fionread := uint(0x541b)
+	if runtime.GOOS == "darwin" {
+		fionread = 0x4004667f
+	}
 	n, err := unix.IoctlGetInt(pipe, fionread)
 	return err == nil && n > 0
 }

@@ -3,8 +3,11 @@ package job
 import (
 	"errors"
 	"reflect"
+	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/gpush/gpush/driver/dl"
 )
 
 // A rank that is done, and has waited a while for the others, sends each an empty message.
@@ -41,7 +44,19 @@ func (w *World) Leave(meet func()) error {
 			err = w.Recv(nil, other, FarewellTag, true).Wait()
 		}
 	}
-	return errors.Join(err, w.call(finalize))
+	err = errors.Join(err, w.call(finalize))
+	finalized.Store(err == nil)
+	return err
+}
+
+var finalized atomic.Bool
+
+// ExitIfFinalized ends a process that is done with MPI as a C program would. MPICH 4.2 and later tell
+// the launcher of MPI_Finalize from an exit hook, which Go does not run; the launcher then kills the other ranks.
+func ExitIfFinalized() {
+	if finalized.Load() {
+		dl.Exit(0)
+	}
 }
 
 // haveLeft reports whether a rank has said farewell, or if it is negative, every other.

@@ -3,9 +3,6 @@ package job
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -13,31 +10,6 @@ import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/dl"
 )
-
-// libraryPaths lists the libraries that could be the launcher's own: those beside the mpirun on PATH come first.
-func libraryPaths() []string {
-	if path := os.Getenv("GPUSH_MPI"); path != "" {
-		return []string{path}
-	}
-	names := []string{"libmpi.so.40", "libmpich.so.12", "libmpi.so.12"}
-	if os.Getenv("OMPI_COMM_WORLD_SIZE") != "" {
-		names = names[:1]
-	} else if os.Getenv("PMI_SIZE") != "" {
-		names = append(names[1:], names[0])
-	}
-	var paths []string
-	launcher, err := exec.LookPath("mpirun")
-	if err == nil {
-		launcher, err = filepath.EvalSymlinks(launcher)
-	}
-	for _, name := range names {
-		if err == nil {
-			paths = append(paths, filepath.Join(launcher, "../../lib", name))
-		}
-		paths = append(paths, name)
-	}
-	return paths
-}
 
 var library = dl.LazyGlobal("no MPI library is installed", libraryPaths)
 
@@ -101,12 +73,28 @@ type abi struct {
 	datatypes                           map[reflect.Kind]uintptr
 }
 
+func has(symbol string) bool {
+	_, err := library.Symbol(symbol)
+	return err == nil
+}
+
+// usesStandardABI reports whether the library has the handles that MPI 5 defines, which are neither family's.
+func usesStandardABI() bool {
+	parts := new([2]int32)
+	_, err := bind("Abi_get_version").Call(uintptr(unsafe.Pointer(&parts[0])), uintptr(unsafe.Pointer(&parts[1])))
+	return err == nil && parts[0] > 0
+}
+
 func loadABI() (a abi, err error) {
 	name, err := version()
 	if err != nil {
 		return a, err
 	}
-	isOpenMPI := strings.Contains(name, "Open MPI")
+	// A derivative has a name of its own, but its parent's symbols.
+	isOpenMPI, isMPICH := has(commWorld.openMPI), has("MPIR_Dup_fn") || strings.Contains(name, "MPICH")
+	if usesStandardABI() {
+		return a, fmt.Errorf("this library of %s has the handles of the standard ABI: set GPUSH_MPI to the libmpi beside it", name)
+	}
 	handle := func(c constant) uintptr {
 		if !isOpenMPI {
 			return c.mpich
@@ -118,7 +106,7 @@ func loadABI() (a abi, err error) {
 	a = abi{world: handle(commWorld), ops: map[Op]uintptr{}, datatypes: map[reflect.Kind]uintptr{}}
 	if a.inPlace, a.anySource, a.noStatus = ^uintptr(0), ^uintptr(1), 1; isOpenMPI {
 		a.inPlace, a.anySource, a.noStatus = 1, ^uintptr(0), 0
-	} else if !strings.Contains(name, "MPICH") && !strings.Contains(name, "Intel") {
+	} else if !isMPICH {
 		return a, fmt.Errorf("%s is neither Open MPI nor of MPICH's family", name)
 	}
 	for op, c := range ops {

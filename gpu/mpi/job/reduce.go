@@ -37,10 +37,6 @@ func (w *World) allreduce(data []byte, kind reflect.Kind, size uintptr, op Op) e
 	return w.start(iallreduce, [2][]byte{data}, w.inPlace, address(data), uintptr(len(data))/size, w.datatypes[kind], w.ops[op], w.world).Wait()
 }
 
-func view[T int8 | int16 | int32 | int64](data []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(T(0))))
-}
-
 func widened[T int8 | int16](w *World, numbers []T, op Op) error {
 	wide := make([]uint32, len(numbers))
 	for i, n := range numbers {
