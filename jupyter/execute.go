@@ -44,21 +44,24 @@ func (k *kernel) execute(ctx context.Context, r *request) (object, error) {
 	k.mu.Unlock()
 
 	publish("execute_input", object{"code": content.Code, "execution_count": count})
+	output := newCellOutput(ctx, k.iopub, r)
 	err := k.session.Run(ctx, numbered(count, content.Code), func(e session.Event) {
 		switch {
 		case e.Input != nil && content.AllowStdin:
 			go k.askForInput(ctx, r, e.Input)
 		case e.Input != nil:
 			e.Input("")
+		case content.Silent:
 		case e.Value != nil:
 			entry.result.Store(new(e.Value["text/plain"]))
 			fallthrough
 		case e.Display != nil:
-			publish(richOutput(e, count))
-		case !content.Silent:
-			k.iopub.write(r, e.Stream, e.Text)
+			output.show(richOutput(e, count))
+		default:
+			output.write(e.Stream, e.Text)
 		}
 	})
+	output.end()
 	reply := errorOutput(err)
 	if reply == nil {
 		refused := object{}

@@ -10,6 +10,7 @@ import (
 const (
 	mergeBytes = 64 << 10
 	mergeDelay = 20 * time.Millisecond
+	floodDelay = 200 * time.Millisecond // a browser lays out the page again for each message
 )
 
 // A publisher is the IOPub channel.
@@ -17,6 +18,7 @@ type publisher struct {
 	signer     *signer
 	subscribed chan struct{} // closed at the first subscription
 	first      sync.Once
+	pacer      pacer
 
 	mu     sync.Mutex
 	topics map[*peer][]string
@@ -51,6 +53,14 @@ func (p *publisher) forget(left *peer) {
 
 func (p *publisher) send(parent *request, kind string, content object) {
 	encoded := p.signer.encode([][]byte{[]byte(kind)}, parent, kind, content)
+	switch {
+	case kind == "stream":
+		p.pacer.sent(len(encoded))
+	case kind != "status":
+		p.pacer.sent(0)
+	case content["execution_state"] == "idle":
+		p.pacer.reset()
+	}
 	for subscriber, topics := range p.topics {
 		for _, topic := range topics {
 			if strings.HasPrefix(kind, topic) {
@@ -90,7 +100,11 @@ func (p *publisher) write(parent *request, stream, text string) {
 		p.release()
 	}
 	if p.parent, p.stream = parent, stream; p.held.Len() == 0 {
-		time.AfterFunc(mergeDelay, p.flush)
+		delay := mergeDelay
+		if p.pacer.isFlooded() {
+			delay = floodDelay
+		}
+		time.AfterFunc(delay, p.flush)
 	}
 	if p.held.WriteString(text); p.held.Len() >= mergeBytes {
 		p.release()

@@ -65,19 +65,12 @@ func (t *streamText) MarshalJSON() ([]byte, error) {
 	return json.Marshal(slices.Collect(strings.Lines(t.String())))
 }
 
-// streamIn returns where a stream's text goes next. The two streams are separate pipes, whose order is
-// left to chance, so between other outputs all of stdout is put before all of stderr.
+// streamIn returns where a stream's text goes next.
 func streamIn(c *notebook.Cell, name string) *streamText {
-	at := len(c.Outputs)
-	if name == "stdout" && at > 0 && c.Outputs[at-1]["name"] == "stderr" {
-		at--
+	if last := len(c.Outputs) - 1; last < 0 || c.Outputs[last]["name"] != name {
+		c.Outputs = append(c.Outputs, object{"output_type": "stream", "name": name, "text": &streamText{}})
 	}
-	if at > 0 && c.Outputs[at-1]["name"] == name {
-		return c.Outputs[at-1]["text"].(*streamText)
-	}
-	text := &streamText{}
-	c.Outputs = slices.Insert(c.Outputs, at, object{"output_type": "stream", "name": name, "text": text})
-	return text
+	return c.Outputs[len(c.Outputs)-1]["text"].(*streamText)
 }
 
 func (r *Recorder) record(c *notebook.Cell, e session.Event) {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/gpush/gpush/internal/stderr"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
 )
@@ -38,11 +39,15 @@ func (s *Session) runGo(ctx context.Context, c cell.Cell) error {
 	})
 }
 
+// RouteStderr has cells write to standard error through package stderr. Call it before the first.
+func (s *Session) RouteStderr() { s.eval.RouteStderr() }
+
 // stepped is called after each top-level statement.
 func (s *Session) stepped() {
 	if s.depth == 0 {
 		s.history.stepped()
 	}
+	stderr.Settle()
 	s.publish()
 }
 

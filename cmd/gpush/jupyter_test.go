@@ -30,6 +30,14 @@ func runJupyterTests(t *testing.T, setting string, classes ...string) {
 	}
 }
 
+// These take seconds each, nearly all of it waiting.
+func TestHeavyOutputThroughAServer(t *testing.T) {
+	t.Parallel()
+	if got := run(t, "server.py", read(t, "testdata/server.py"), python(t, "jupyter_server")); got.status != 0 {
+		t.Fatal(got.stderr)
+	}
+}
+
 func TestJupyter(t *testing.T) {
 	t.Parallel()
 	examples, _ := filepath.Abs("../../examples")

@@ -58,6 +58,7 @@ type start struct {
 	Script   bool
 	OneShot  bool
 	NoStdin  bool
+	Mark     []byte // for a markingWriter, if the output is captured
 	Takeover *takeover
 }
 
@@ -71,6 +72,7 @@ type takeover struct {
 // A reply comes from the worker. One of its fields is set.
 type reply struct {
 	Event    *session.Event
+	Flush    bool // deliver the output so far, and answer as for an event
 	Changes  []session.Saved
 	Done     *done
 	Answer   *answer

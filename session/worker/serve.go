@@ -15,6 +15,8 @@ import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/pool"
 	"github.com/gpush/gpush/gpu/mpi/job"
+	"github.com/gpush/gpush/internal/pipes"
+	"github.com/gpush/gpush/internal/stderr"
 	"github.com/gpush/gpush/session"
 )
 
@@ -23,6 +25,27 @@ type server struct {
 	keeper  *keeper
 	session *session.Session
 	input   *input // nil if the worker has a standard input of its own
+
+	showing sync.Mutex
+	shown   chan struct{}
+}
+
+// show waits until r has been dealt with, so that it keeps its place among what the cell prints.
+func (s *server) show(r reply) {
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	s.front.send(r)
+	<-s.shown
+}
+
+// orderStreams keeps the order of standard output and standard error. What is not marked is ordered only between statements.
+func (s *server) orderStreams(mark []byte) {
+	stderr.Route(&markingWriter{mark: mark, stdout: os.Stdout}, func() {
+		if pipes.HasUnread(stderrFD) {
+			s.show(reply{Flush: true})
+		}
+	})
+	s.session.RouteStderr()
 }
 
 // Serve is the worker process. It returns when the front end has gone, perhaps while a cell is still running.
@@ -34,18 +57,11 @@ func Serve(backends driver.Backends) error {
 	if err != nil {
 		return err
 	}
-	s := &server{front: newLink[reply, request](control), keeper: &keeper{inherited: map[uint64]*os.File{}}}
+	s := &server{front: newLink[reply, request](control), shown: make(chan struct{}), keeper: &keeper{inherited: map[uint64]*os.File{}}}
 	if s.keeper.conn, err = socketOf(os.NewFile(keeperFD, "keeper")); err != nil {
 		return err
 	}
-	// An event waits until it has been shown, so that it keeps its place among what the cell prints.
-	shown, showing := make(chan struct{}), sync.Mutex{}
-	emit := func(e session.Event) {
-		showing.Lock()
-		defer showing.Unlock()
-		s.front.send(reply{Event: &e})
-		<-shown
-	}
+	emit := func(e session.Event) { s.show(reply{Event: &e}) }
 	var terminal *terminal
 	interrupt, ended := func() {}, make(chan struct{})
 	close(ended)
@@ -82,7 +98,7 @@ func Serve(backends driver.Backends) error {
 		case r.Interrupt:
 			interrupt()
 		case r.Shown:
-			shown <- struct{}{}
+			s.shown <- struct{}{}
 		}
 	}
 	// A cell that is still running gets a moment to end its shell command.
@@ -111,6 +127,9 @@ func (s *server) begin(start *start, backends driver.Backends) {
 		}
 	}
 	s.session = session.New(options)
+	if start.Mark != nil {
+		s.orderStreams(start.Mark)
+	}
 	if start.Takeover != nil {
 		go s.takeOver(start.Takeover)
 	}

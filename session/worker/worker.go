@@ -33,13 +33,13 @@ const patience = 300 * time.Millisecond
 
 // A Worker implements session.Interface.
 type Worker struct {
-	options  Options
-	process  *process                // nil if it could not be replaced
-	latest   atomic.Pointer[process] // for questions, which may be asked while a cell runs
-	journal  session.Journal
-	vault    vault
-	captures []*capture
-	emit     atomic.Pointer[func(session.Event)]
+	options Options
+	process *process                // nil if it could not be replaced
+	latest  atomic.Pointer[process] // for questions, which may be asked while a cell runs
+	journal session.Journal
+	vault   vault
+	capture *capture // nil if the worker writes to this process's streams
+	emit    atomic.Pointer[func(session.Event)]
 }
 
 // Start starts a worker, and does not wait for it.
@@ -47,12 +47,10 @@ func Start(options Options) (*Worker, error) {
 	w := &Worker{options: options, journal: session.Journal{}, vault: vault{files: map[uint64]*os.File{}}}
 	w.emit.Store(new(func(session.Event) {}))
 	if options.Capture {
-		for _, stream := range []string{"stdout", "stderr"} {
-			c, err := newCapture(func(text string) { (*w.emit.Load())(session.Event{Stream: stream, Text: text}) })
-			if err != nil {
-				return nil, err
-			}
-			w.captures = append(w.captures, c)
+		var err error
+		w.capture, err = newCapture(func(stream, text string) { (*w.emit.Load())(session.Event{Stream: stream, Text: text}) })
+		if err != nil {
+			return nil, err
 		}
 	}
 	return w, w.start(nil)
@@ -60,8 +58,9 @@ func Start(options Options) (*Worker, error) {
 
 func (w *Worker) start(t *takeover) (err error) {
 	stdout, stderr := os.Stdout, os.Stderr
-	if w.captures != nil {
-		stdout, stderr = w.captures[0].writer, w.captures[1].writer
+	var mark []byte
+	if w.capture != nil {
+		stdout, stderr, mark = w.capture.stdout.writer, w.capture.stderr.writer, w.capture.mark
 	}
 	ids, files := w.vault.contents()
 	if t != nil {
@@ -70,7 +69,7 @@ func (w *Worker) start(t *takeover) (err error) {
 	if w.process, err = startProcess(&w.options, stdout, stderr, &w.vault, files); err != nil {
 		return fmt.Errorf("starting the worker process: %w", err)
 	}
-	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, w.options.Stdin == nil, t}})
+	w.process.send(request{Start: &start{w.options.Device, w.options.Args, w.options.Script, w.options.OneShot, w.options.Stdin == nil, mark, t}})
 	w.latest.Store(w.process)
 	go w.listen(w.process)
 	return nil
@@ -87,6 +86,9 @@ func (w *Worker) listen(p *process) {
 		case r.Event != nil:
 			w.flush()
 			(*w.emit.Load())(*r.Event)
+			p.send(request{Shown: true})
+		case r.Flush:
+			w.flush()
 			p.send(request{Shown: true})
 		case r.Asks != 0:
 			w.flush()
@@ -106,8 +108,8 @@ func (w *Worker) Close() {
 	if w.process != nil {
 		w.process.stop(2 * time.Second)
 	}
-	for _, c := range w.captures {
-		c.close()
+	if w.capture != nil {
+		w.capture.close()
 	}
 }
 
@@ -191,8 +193,8 @@ func failure(kind, message string) *session.Error {
 }
 
 func (w *Worker) flush() {
-	for _, c := range w.captures {
-		c.flush()
+	if w.capture != nil {
+		w.capture.flush()
 	}
 }
 

@@ -1,4 +1,5 @@
 """Tests the installed gpush kernel with Jupyter's own clients."""
+import contextlib
 import json
 import os
 import pathlib
@@ -6,6 +7,7 @@ import re
 import socket
 import struct
 import subprocess
+import time
 import unittest
 from unittest import mock
 
@@ -115,17 +117,42 @@ class Protocol(KernelTest):
         self.assertEqual(self.execute('println("e")')[1], [{"name": "stderr", "text": "e\n"}])
         self.assertEqual(self.execute('fmt.Println("e")', silent=True)[1], [])
 
-    def test_a_million_lines_arrive_beside_a_stalled_client(self):
+    def test_output_arrives_beside_a_stalled_client(self):
         stalled = zmq.Context.instance().socket(zmq.SUB)
         self.addCleanup(stalled.close, 0)
         stalled.rcvhwm, stalled.rcvbuf = 1, 4096
         stalled.subscribe(b"")
         stalled.connect(f"tcp://{self.manager.ip}:{self.manager.iopub_port}")
         self.assertTrue(stalled.poll(PATIENCE * 1000))
-        _, outputs = self.execute('for i := range 1_000_000 { fmt.Println("é", i) }')
-        self.assertTrue("".join(o["text"] for o in outputs) == "".join(f"é {i}\n" for i in range(1_000_000)))
+        _, outputs = self.execute('for i := range 100_000 { fmt.Println("é", i); if i%200 == 0 { show.Value(show.HTML(strings.Repeat("a", 30_000))) } }')
+        self.assertTrue("".join(o.get("text", "") for o in outputs) == "".join(f"é {i}\n" for i in range(100_000)))
+        self.assertEqual(sum("data" in o for o in outputs), 500)
         peak = re.search(r"VmHWM:\s*(\d+) kB", pathlib.Path(f"/proc/{self.manager.provisioner.pid}/status").read_text())
         self.assertLess(int(peak[1]), 300_000)
+
+    def test_the_streams_keep_their_order(self):
+        ways = ['fmt.Fprintln(os.Stderr, "e")', 'println("e")', 'log.Print("e")', 'os.Stderr.WriteString("e\\n")', 'own.Print("e")']
+        body = "".join(f'fmt.Println("o"); {way}\n' for way in ways)
+        _, outputs = self.execute('log.SetFlags(0); own := log.New(os.Stderr, "", 0); for range 40 {\n' + body + '}\n'
+                                  + 'fmt.Println("o")\n!echo e >&2\n' * 20)
+        self.assertEqual([(o["name"], o["text"]) for o in outputs], [("stdout", "o\n"), ("stderr", "e\n")] * 220)
+
+    def test_a_progress_bar_ends_its_cell_up_to_date(self):
+        _, outputs = self.execute('bar := show.Progress(9).Title("old"); bar.Add(1); bar.Add(2); bar.Title("new");')
+        self.assertRegex(outputs[-1]["data"]["text/plain"], "^new .* 3 of 9")
+
+    def test_an_interrupted_command_does_not_outlive_a_restart(self):
+        for stop in self.manager.interrupt_kernel, lambda: self.manager.restart_kernel(now=True):
+            self.client.execute("!trap '' INT; sh -c 'echo $$; exec sleep 600' | cat")
+            while (message := self.client.get_iopub_msg(timeout=PATIENCE))["msg_type"] != "stream":
+                pass
+            stop()
+            stat, deadline = pathlib.Path(f"/proc/{int(message['content']['text'])}/stat"), time.time() + PATIENCE
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                while ") Z" not in stat.read_text():
+                    self.assertLess(time.time(), deadline)
+                    time.sleep(0.01)
+            self.client.wait_for_ready(PATIENCE)
 
     def test_input(self):
         lines = ["7 é", "second", "x" * 100_000, "\x04"]

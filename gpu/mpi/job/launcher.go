@@ -4,12 +4,13 @@ package job
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gpush/gpush/internal/pipes"
 )
 
 func number(names ...string) (int, bool) {
@@ -49,18 +50,9 @@ func MoveSocket() error {
 func Abort(status int) {
 	if fd, ok := number("PMI_FD"); ok {
 		// It drops what it has not yet read of this rank's output, which says why.
-		for deadline := time.Now().Add(2 * time.Second); (unread(1) || unread(2)) && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(2 * time.Second); (pipes.HasUnread(1) || pipes.HasUnread(2)) && time.Now().Before(deadline); {
 			time.Sleep(time.Millisecond)
 		}
 		_, _ = unix.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", status)) // it may have gone already
 	}
-}
-
-func unread(pipe int) bool {
-	fionread := uint(0x541b)
-	if runtime.GOOS == "darwin" {
-		fionread = 0x4004667f
-	}
-	n, err := unix.IoctlGetInt(pipe, fionread)
-	return err == nil && n > 0
 }

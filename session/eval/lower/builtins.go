@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gpush/gpush/internal/stderr"
 	"github.com/gpush/gpush/session/eval/rt"
 	"github.com/gpush/gpush/session/eval/rtype"
 )
@@ -189,5 +190,5 @@ func printValues(args []reflect.Value, between, after string) {
 			b = fmt.Appendf(b, "%#x", arg.Pointer())
 		}
 	}
-	_, _ = os.Stderr.Write(append(b, after...)) // print has no way to fail
+	_, _ = stderr.Or(os.Stderr).Write(append(b, after...)) // print has no way to fail
 }
