@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/google/renameio/v2"
@@ -83,38 +82,4 @@ func trimCache(dir string) {
 			_ = os.Remove(filepath.Join(dir, entry.Name())) // another process may have been first
 		}
 	}
-}
-
-var includeLine = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)[">]|(\S))`)
-
-// Includes returns, as part of a cache key, the contents of every file in dirs
-// that source may include. It reports false if a macro names one of them.
-func Includes(source string, dirs []string) (key []string, ok bool) {
-	seen := map[string]bool{}
-	var scan func(text, home string) bool
-	scan = func(text, home string) bool {
-		for _, match := range includeLine.FindAllStringSubmatch(text, -1) {
-			if match[2] != "" {
-				return false
-			}
-			for _, dir := range append([]string{home}, dirs...) {
-				path := match[1]
-				if !filepath.IsAbs(path) {
-					path = filepath.Join(dir, path)
-				}
-				if seen[path] {
-					continue
-				}
-				seen[path] = true
-				if included, err := os.ReadFile(path); err == nil {
-					if key = append(key, path, string(included)); !scan(string(included), filepath.Dir(path)) {
-						return false
-					}
-				}
-			}
-		}
-		return true
-	}
-	ok = scan(source, ".")
-	return key, ok
 }

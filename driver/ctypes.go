@@ -2,16 +2,14 @@ package driver
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/driver/kernel"
 )
 
 var (
-	cQualifiers = regexp.MustCompile(`\b(const|volatile|restrict|__restrict__|__restrict)\b`)
-	cVector     = regexp.MustCompile(`^([a-z]+?)(1|2|3|4|8|16)(_\d+a)?$`)
+	cVector = regexp.MustCompile(`^([a-z]+?)(1|2|3|4|8|16)(_\d+a)?$`)
 
 	cScalars = map[string]kernel.Kind{
 		"unsigned": kernel.Uint32,
@@ -25,15 +23,24 @@ var (
 	kindSizes = [...]int{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8}
 )
 
+// ShortFloat returns the layout of the 16-bit float that C knows by this name, or nil.
+func ShortFloat(name string) *Layout {
+	switch name {
+	case "__half", "half":
+		return &Layout{Shape: Half, C: name, Size: 2}
+	case "__nv_bfloat16":
+		return &Layout{Shape: BFloat16, C: name, Size: 2}
+	}
+	return nil
+}
+
 // ParseParam classifies a C type whose typedefs have been resolved, such as "float const*" or "uint4".
 func ParseParam(name, cType string) Param {
-	p := Param{Name: name, C: cType, Lanes: 1}
-	base := strings.Join(strings.Fields(cQualifiers.ReplaceAllString(cType, "")), " ")
-	if pointee, _, ok := strings.Cut(base, " (*)"); ok { // to an array
-		base = pointee + "*"
-	}
-	base, p.Pointer = strings.CutSuffix(base, "*")
-	if base = strings.TrimSpace(base); strings.HasSuffix(base, "*") {
+	t := csource.ParseType(cType)
+	p, base := Param{Name: name, C: cType, Lanes: 1, Pointer: t.Pointers > 0}, t.Base
+	if t.IsFunction { // the host can only pass on its address
+		p.Pointer, base = t.Pointers > 1, "ulong"
+	} else if t.Pointers > 1 {
 		base = "ulong"
 	}
 	if parts := cVector.FindStringSubmatch(base); parts != nil {
@@ -46,10 +53,9 @@ func ParseParam(name, cType string) Param {
 	switch {
 	case base == "void":
 		p.Class = Void
-	case base == "__half" || base == "half" || base == "__nv_bfloat16":
-		p.Class, p.Size = Opaque, 2
 	case !scalar:
 		p.Class = Opaque
+		p.SetLayout(ShortFloat(base))
 	default:
 		if p.Scalar, p.Size = kind, kindSizes[kind]*p.Lanes; base == "char" {
 			p.Class = Byte
@@ -58,37 +64,15 @@ func ParseParam(name, cType string) Param {
 	return p
 }
 
-var (
-	cComment = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
-	cStruct  = regexp.MustCompile(`\bstruct\s*(\w*)\s*\{([\w\s,;]*)\}\s*(\w*)`)
-	cFields  = regexp.MustCompile(`^\s*([\w\s]+?)\s+(\w+(?:\s*,\s*\w+)*)\s*$`)
-)
+// NeedsLayout reports whether only the compiler knows what p is, or points to.
+func (p Param) NeedsLayout() bool { return p.Class == Opaque && p.Size == 0 }
 
-// FieldsOf returns the fields of the struct that a Param's type names, if source has one definition of it, which is of numbers alone.
-// Neither compiler tells more than a struct's size.
-func FieldsOf(p Param, source string) (fields []Param) {
-	if p.Class != Opaque {
-		return nil
+// SetLayout says what an Opaque p is, or points to. A pointer to a type that is only declared takes any buffer.
+func (p *Param) SetLayout(layout *Layout) {
+	if layout == nil {
+		return
 	}
-	name := strings.TrimPrefix(strings.Trim(cQualifiers.ReplaceAllString(p.C, ""), "* "), "struct ")
-	for _, match := range cStruct.FindAllStringSubmatch(cComment.ReplaceAllString(source, " "), -1) {
-		if match[1] != name && match[3] != name {
-			continue
-		} else if fields != nil {
-			return nil
-		}
-		for line := range strings.SplitSeq(strings.TrimRight(match[2], "; \t\n"), ";") {
-			parts := cFields.FindStringSubmatch(line)
-			if parts == nil {
-				return nil
-			}
-			for field := range strings.SplitSeq(parts[2], ",") {
-				fields = append(fields, ParseParam(strings.TrimSpace(field), parts[1]))
-			}
-		}
+	if p.Layout, p.Size = layout, layout.Size; p.Size == 0 && p.Pointer {
+		p.Class, p.Layout = Void, nil
 	}
-	if slices.ContainsFunc(fields, func(f Param) bool { return f.Class > Byte || f.Lanes > 1 }) {
-		return nil
-	}
-	return fields
 }

@@ -90,16 +90,23 @@ type Function interface {
 	Attributes() Attributes
 }
 
+// A Cooperator is a Function whose blocks can all be made to run at once, so that they may wait for each other.
+type Cooperator interface {
+	// Cooperative returns the function that is launched in that way.
+	Cooperative() Function
+}
+
 // Attributes are what a kernel needs. Those that the device does not tell are zero.
 type Attributes struct {
-	MaxThreads  int    // in a block
-	SafeThreads int    // a block of this many is sure to run
-	Shared      int    // static, in bytes
-	Block       [3]int // the only size that it runs with
-	Registers   int
-	Private     int                                // bytes for a thread
-	Assembly    string                             // PTX
-	Occupancy   func(threads int) (float64, error) // the part of a multiprocessor's threads that such blocks can use
+	MaxThreads   int    // in a block
+	SafeThreads  int    // a block of this many is sure to run
+	Shared       int    // static, in bytes
+	Block        [3]int // the only size that it runs with
+	ExternShared bool   // it takes dynamic shared memory apart from its parameters
+	Registers    int
+	Private      int                                // bytes for a thread
+	Assembly     string                             // PTX
+	Occupancy    func(threads int) (float64, error) // the part of a multiprocessor's threads that such blocks can use
 }
 
 // A Launch is one run of a kernel. Its memory is reused once Launch returns.
@@ -164,7 +171,7 @@ type Param struct {
 	Scalar  kernel.Kind // if Class is Scalar
 	Lanes   int         // more than 1 for a vector such as float4
 	Size    int         // of the value or the pointee; 0 if not known
-	Fields  []Param     // of a struct of numbers that is plainly written
+	Layout  *Layout     // if Class is Opaque, and the compiler tells
 }
 
 // Class is the sort of data in a Param.
@@ -216,7 +223,7 @@ func (s Source) IncludeDirs() (dirs, options []string) {
 	dirs = []string{filepath.Dir(s.Name)}
 	for i := 0; i < len(s.Options); i++ {
 		option := s.Options[i]
-		if option == "-I" && i+1 < len(s.Options) {
+		if takesFolder := option == "-I" || option == "-isystem" || option == "--include-path"; takesFolder && i+1 < len(s.Options) {
 			i++
 			dirs = append(dirs, s.Options[i])
 		} else if dir, ok := strings.CutPrefix(strings.Replace(option, "--include-path=", "-I", 1), "-I"); ok {

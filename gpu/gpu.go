@@ -49,6 +49,10 @@ func Run(k, n any, args ...any) { core.Run(k, n, args) }
 // Launch is k<<<grid, block>>>(args...). grid and block are integers or Dims.
 func Launch(k, grid, block any, args ...any) { core.Launch(k, grid, block, args) }
 
+// LaunchCooperative is Launch for a kernel in CUDA C whose blocks wait for each other, with grid.sync().
+// They all run at once, so a grid that is larger than the device can hold is an error.
+func LaunchCooperative(k, grid, block any, args ...any) { core.LaunchCooperative(k, grid, block, args) }
+
 // FindRaces calls work, in which launches on the cpu device also fail at a data race on a buffer, as they do in %%profile.
 func FindRaces(work func()) { core.FindRaces(work) }
 

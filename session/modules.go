@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/session/cell"
 )
@@ -42,6 +43,7 @@ func byGoName(kernels []string) map[string][]string {
 func (s *Session) compileCell(c cell.Cell) error {
 	values, err := s.compile(c)
 	if err != nil {
+		s.outdate(c)
 		return moduleError(c, err)
 	}
 	for name, value := range values {
@@ -52,6 +54,34 @@ func (s *Session) compileCell(c cell.Cell) error {
 		}
 	}
 	return nil
+}
+
+// outdate marks the kernels and the module that a C cell would have replaced, had it compiled.
+func (s *Session) outdate(c cell.Cell) {
+	_, module, source, _ := sourceOf(c) // with bad options there is still the text
+	place := fmt.Sprintf("%s:%d", c.Name, c.Line)
+	for _, name := range append(csource.Defined(source.Text), module) {
+		if v := s.eval.Variable(name); !v.IsValid() || v.Kind() != reflect.Pointer || v.IsNil() {
+			continue
+		} else if k, ok := v.Interface().(*core.Kernel); ok {
+			k.Outdate(place)
+		} else if m, ok := v.Interface().(*core.Module); ok && name == module {
+			m.Outdate(place)
+		}
+	}
+}
+
+// bufferName is core.Options.Name. A variable that holds all of a buffer comes before one that holds a view.
+func (s *Session) bufferName(test func(*core.Array) bool) (found string) {
+	for _, name := range s.eval.Names() {
+		if a := bufferIn(name.Value); a == nil || !test(a) {
+			continue
+		} else if !a.IsView() {
+			return name.Name
+		}
+		found = "the buffer that " + name.Name + " is a view of"
+	}
+	return found
 }
 
 // compile returns what a C cell declares, by name. A name that several kernels have is there as nil.

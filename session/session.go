@@ -58,7 +58,7 @@ func New(options Options) *Session {
 		_, ok := errors.AsType[*core.Error](err)
 		return ok
 	}})
-	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed}, s.eval)
+	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed, Name: s.bufferName}, s.eval)
 	display.Route(func(output display.Output) {
 		if output.Bundle == nil {
 			output.Bundle, output.Value = bundleOf([]any{output.Value}), nil
@@ -145,7 +145,7 @@ func (s *Session) runCells(ctx context.Context, c cell.Cell) error {
 		}
 		err := s.runCell(ctx, c)
 		// Waiting makes errors and kernel output belong to the cell that caused them.
-		if failure := s.gpu.Sync(); failure != nil {
+		if failure := s.gpu.Settle(); failure != nil {
 			err = errors.Join(&lateFailure{s.placed(c, len(c.Text), failure)}, err)
 		}
 		progress.Flush()

@@ -29,7 +29,8 @@ func (Backend) Devices() ([]driver.Info, error) {
 
 // Open implements driver.Backend.
 func (Backend) Open(int) (driver.Device, error) {
-	return &device{Pool: pool.New(pool.Host{}), free: int(memory.TotalMemory())}, nil
+	total := int(memory.TotalMemory())
+	return &device{Pool: pool.New(pool.Host{}, total), free: total}, nil
 }
 
 type device struct {
@@ -46,7 +47,7 @@ func (d *device) Alloc(size int) (driver.Memory, error) {
 }
 
 func (d *device) Adopt(at driver.Location, size int) (driver.Memory, error) {
-	b, err := d.Claim(at)
+	b, err := d.Claim(at, size)
 	return d.wrap(b, size, err)
 }
 
@@ -55,7 +56,7 @@ func (d *device) wrap(b *pool.Block, size int, err error) (driver.Memory, error)
 		return nil, err
 	}
 	d.free -= size
-	return &hostMemory{b, d, b.Bytes(size)}, nil
+	return &hostMemory{b, d, b.Bytes(0, size)}, nil
 }
 
 func (*device) Load(k *kernel.Kernel) (driver.Function, error) { return &function{kernel: k}, nil }

@@ -25,7 +25,7 @@ func (Backend) Name() string { return "cuda" }
 // Devices implements driver.Backend.
 func (Backend) Devices() ([]driver.Info, error) { return devices() }
 
-// Ready implements driver.Preparer.
+// Ready says why CUDA C cannot be compiled here, with or without a GPU.
 func (Backend) Ready() error {
 	_, err := findToolkit()
 	return err
@@ -93,6 +93,7 @@ type device struct {
 	generated driver.Generated
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
+	guards    *guardKernels
 	printed   int              // by code that has been unloaded since the last wait
 	capturing bool             // when waiting for the context is itself an error
 	printers  map[*loaded]bool // whose kernels may have called printf since the last wait
@@ -123,7 +124,7 @@ func (Backend) Open(index int) (driver.Device, error) {
 		d.notified = (*atomic.Uint32)(unsafe.Pointer(&flag[0]))
 		d.notified.Store(0)
 		d.generated = driver.Generated{Device: d, Dialect: kernel.CUDA, Build: d.build, Notify: uint64(cu.HostPtr(flag))}
-		d.Pool = pool.New(d.slabSource(q.device, exportable))
+		d.Pool = d.newPool(all[index], exportable)
 		return nil
 	})
 }

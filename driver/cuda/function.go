@@ -55,7 +55,7 @@ type function struct {
 }
 
 func (l *loaded) function(symbol string) (*function, error) {
-	f := &function{loaded: l}
+	f := &function{loaded: l, attributes: driver.Attributes{ExternShared: true}}
 	err := l.device.do(func() (err error) {
 		f.handle, err = cu.ModuleGetFunction(l.handle, symbol)
 		for attribute, into := range map[int]*int{
@@ -86,6 +86,14 @@ func (f *function) occupancy(threads int) (part float64, err error) {
 func (f *function) Attributes() driver.Attributes { return f.attributes }
 
 func (f *function) Launch(l *driver.Launch) error {
+	if err := f.prepare(l); err != nil {
+		return err
+	}
+	return f.device.classify(f.device.launches.Launch(f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream), f.args))
+}
+
+// prepare leaves the bytes of each argument in f.args.
+func (f *function) prepare(l *driver.Launch) error {
 	if len(f.pointers) != len(l.Args) {
 		f.pointers, f.args = make([]cu.DevicePtr, len(l.Args)), make([][]byte, len(l.Args))
 	}
@@ -106,5 +114,34 @@ func (f *function) Launch(l *driver.Launch) error {
 		}
 		f.sharedOpen = shared
 	}
-	return d.classify(d.launches.Launch(f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream), f.args))
+	return nil
+}
+
+// Cooperative implements driver.Cooperator.
+func (f *function) Cooperative() driver.Function { return cooperative{f} }
+
+type cooperative struct{ *function }
+
+func (f cooperative) Launch(l *driver.Launch) error {
+	if err := f.prepare(l); err != nil {
+		return err
+	}
+	d := f.device
+	return d.do(func() error {
+		if err := d.launches.Err(); err != nil {
+			return err
+		}
+		err := d.launches.LaunchCooperative(f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream), f.args)
+		if !errors.Is(err, cu.ErrorCooperativeLaunchTooLarge) {
+			return err
+		}
+		threads := l.Block[0] * l.Block[1] * l.Block[2]
+		each, failure := cu.OccupancyMaxActiveBlocksPerMultiprocessor(f.handle, threads, l.Shared)
+		units, _ := cu.DeviceGetAttribute(cu.DeviceAttributeMultiprocessorCount, d.id) // it was read when the device was listed
+		if failure != nil {
+			return err
+		}
+		return fmt.Errorf("the grid has %d blocks, and only %d of %d threads can run at once (%d on each multiprocessor): launch no more, and loop in the kernel",
+			l.Grid[0]*l.Grid[1]*l.Grid[2], each*units, threads, each)
+	})
 }

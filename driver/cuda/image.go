@@ -13,6 +13,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/driver/cuda/cu"
 	"github.com/gpush/gpush/driver/kernel"
 )
@@ -97,7 +98,7 @@ func (d *device) loadImage(image []byte) (driver.Module, error) {
 		}
 	} else {
 		ptx = strings.TrimPrefix(string(image), "\ufeff")
-		code := commentOrString.ReplaceAllString(ptx, " ")
+		code := csource.Code(ptx)
 		if image = []byte(ptx); !strings.Contains(code, ".version") {
 			return nil, errors.New("it is neither PTX nor a cubin")
 		}
@@ -131,7 +132,7 @@ func (l *loaded) paramSizes(symbol string) (sizes []int, err error) {
 
 // compiledParams finds what types it can in a kernel's mangled name, or else in its parameters' declarations in PTX.
 func compiledParams(symbol string, sizes []int, ptx []string) []driver.Param {
-	cTypes, params := parameterList(demangle.Filter(symbol)), make([]driver.Param, len(sizes))
+	cTypes, params := csource.ParameterTypes(demangle.Filter(symbol)), make([]driver.Param, len(sizes))
 	for i, size := range sizes {
 		p := driver.Param{Name: paramName(i), C: fmt.Sprint(size, " bytes"), Class: driver.Untyped, Lanes: 1, Size: size}
 		if len(cTypes) == len(sizes) {

@@ -11,19 +11,32 @@ import (
 type memory struct {
 	device *device
 	base   cu.DevicePtr
-	block  *pool.Block // nil if the memory is someone else's
+	size   int         // if it was allocated here
+	block  *pool.Block // if it is the pool's
+	alone  bool        // it is an allocation of the driver's, for a tool that checks accesses against those
 	host   []byte      // the same memory, if it is the host's
 }
 
-func (d *device) Alloc(size int) (driver.Memory, error) { return d.wrap(d.Pool.Alloc(size)) }
+func (d *device) Alloc(size int) (driver.Memory, error) {
+	if !driver.UnderChecker() {
+		return d.wrap(d.Pool.Alloc(size))
+	}
+	m := &memory{device: d, size: size, alone: true}
+	return m, d.do(func() (err error) {
+		m.base, err = cu.MemAlloc(max(size, 1))
+		return err
+	})
+}
 
-func (d *device) Adopt(at driver.Location, _ int) (driver.Memory, error) { return d.wrap(d.Claim(at)) }
+func (d *device) Adopt(at driver.Location, size int) (driver.Memory, error) {
+	return d.wrap(d.Claim(at, size))
+}
 
 func (d *device) wrap(b *pool.Block, err error) (driver.Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &memory{device: d, base: cu.DevicePtr(b.Address()), block: b}, nil
+	return &memory{device: d, base: cu.DevicePtr(b.Address()), size: b.Size(), block: b}, nil
 }
 
 // AllocOnHost implements driver.HostAllocator.
@@ -61,11 +74,19 @@ func (*device) Origin(handle uintptr) (driver.Origin, error) {
 
 func (m *memory) Handle(offset int) (uintptr, error) { return uintptr(m.at(offset)), nil }
 
-func (m *memory) Location() (driver.Location, bool) {
+func (m *memory) Location() driver.Location {
 	if m.block == nil {
-		return driver.Location{}, false
+		return driver.Location{}
 	}
 	return m.block.Location()
+}
+
+// Margins implements driver.Margined.
+func (m *memory) Margins() driver.Margins {
+	if m.block == nil {
+		return driver.Margins{}
+	}
+	return m.block.Margins
 }
 
 func (m *memory) at(offset int) cu.DevicePtr { return m.base + cu.DevicePtr(offset) }
@@ -102,12 +123,15 @@ func (m *memory) Copy(offset int, src driver.Memory, srcOffset, size int) error 
 }
 
 func (m *memory) Zero() error {
-	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.block.Size(), 0) })
+	return m.device.do(func() error { return cu.MemsetD8Async(m.at(0), 0, m.size, 0) })
 }
 
 func (m *memory) Free() error {
-	if m.block == nil {
-		return nil
+	switch {
+	case m.alone:
+		return m.device.do(func() error { return cu.MemFree(m.base) })
+	case m.block != nil:
+		return m.device.Free(m.block)
 	}
-	return m.device.Free(m.block)
+	return nil
 }

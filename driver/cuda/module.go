@@ -23,6 +23,9 @@ type module struct {
 }
 
 func (d *device) Compile(s driver.Source) (driver.Module, error) {
+	if err := d.loadGuardKernels(); err != nil {
+		return nil, err
+	}
 	if s.Image != nil {
 		return d.loadImage(s.Image)
 	}

@@ -33,8 +33,8 @@ func (m *memory) copyPeer(offset int, src *memory, srcOffset, size int) error {
 
 // reach lets d read a peer's memory. Memory that was mapped needs that granted slab by slab.
 func (d *device) reach(m *memory) error {
-	if m.block != nil && m.block.Slab().Handle != 0 {
-		slab, reader := m.block.Slab(), cu.MemLocation{Type: cu.MemLocationTypeDevice, ID: int32(d.id)}
+	if m.block != nil && m.device.SlabOf(m.block).Handle != 0 {
+		slab, reader := m.device.SlabOf(m.block), cu.MemLocation{Type: cu.MemLocationTypeDevice, ID: int32(d.id)}
 		return cu.MemSetAccess(cu.DevicePtr(slab.Base), slab.Size, &cu.MemAccessDesc{Location: reader, Flags: cu.MemAccessFlagsProtReadwrite})
 	}
 	if err := cu.CtxEnablePeerAccess(m.device.context, 0); !errors.Is(err, cu.ErrorPeerAccessAlreadyEnabled) {

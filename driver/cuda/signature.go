@@ -10,19 +10,26 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 )
 
 // The kernels are those in the compiled code. A C++ kernel's parameter types are in its mangled name;
 // for an extern "C" one, NVRTC is asked to mangle a template whose argument is the kernel's type.
-// Only the parameters' names come from reading the source.
+// The layouts of structs come from compiling once more, for a debugger. Only the parameters' names come from reading the source.
 type signature struct {
 	symbol string
 	params []driver.Param
 }
 
+// probes are templates whose instances cost nothing, or before C++14, little.
 const probes = `
+#if __cplusplus >= 201402L
 template <class> __device__ char gpush_type;
 template <unsigned long> __device__ char gpush_size;
+#else
+template <class> __global__ void gpush_type() {}
+template <unsigned long> __global__ void gpush_size() {}
+#endif
 `
 
 func typeProbe(kernel string) string { return "&gpush_type<decltype(&" + kernel + ")>" }
@@ -32,6 +39,7 @@ func sizeProbe(cType string) string  { return "&gpush_size<sizeof(" + cType + ")
 type prober struct {
 	lowered map[string]string
 	wanted  []string
+	debug   func() *debugInfo // which returns nil if there is none
 }
 
 func (r *prober) probe(expression string) string {
@@ -47,15 +55,19 @@ func (r *prober) probe(expression string) string {
 // typeArgument returns the type in the answer to a typeProbe.
 func typeArgument(spelled string) string {
 	_, argument, _ := strings.Cut(spelled, "gpush_type<")
-	return strings.TrimSpace(strings.TrimSuffix(argument, ">"))
+	return strings.TrimSpace(strings.TrimSuffix(strings.TrimSuffix(argument, "()"), ">"))
 }
 
 var sizeInName = regexp.MustCompile(`<(\d+)`)
 
-func (r *prober) param(name, cType string) driver.Param {
+// param classifies a type. layout finds what that is or points to, for a type of which the name says too little.
+func (r *prober) param(name, cType string, layout func(info *debugInfo, isPointer bool) *driver.Layout) driver.Param {
 	p := driver.ParseParam(name, cType)
-	if p.Class == driver.Opaque && p.Size == 0 {
-		if size := sizeInName.FindStringSubmatch(r.probe(sizeProbe(pointee(cType)))); size != nil {
+	if p.NeedsLayout() && r.debug() != nil {
+		p.SetLayout(layout(r.debug(), p.Pointer))
+	}
+	if p.NeedsLayout() {
+		if size := sizeInName.FindStringSubmatch(r.probe(sizeProbe(readable(csource.ParseType(cType).Base)))); size != nil {
 			p.Size, _ = strconv.Atoi(size[1]) // the pattern matched digits
 		}
 	}
@@ -73,14 +85,20 @@ func (u *Unit) readSymbols(r *prober) error {
 	u.kernels, u.variables = map[string]signature{}, variables
 	for _, symbol := range entries {
 		spelled := demangle.Filter(symbol)
-		if strings.HasPrefix(kernelName(symbol), "cub::") {
+		if name := kernelName(symbol); strings.HasPrefix(name, "cub::") || strings.HasPrefix(name, "gpush_") {
 			continue
 		} else if spelled == symbol {
 			spelled = typeArgument(r.probe(typeProbe(symbol)))
 		}
-		k, names, cTypes := signature{symbol: symbol}, u.declared[baseName(kernelName(symbol))].params, parameterList(spelled)
+		k, names, cTypes := signature{symbol: symbol}, u.declared[baseName(kernelName(symbol))].Params, csource.ParameterTypes(spelled)
 		for i, cType := range cTypes {
-			if k.params = append(k.params, r.param(paramName(i), cType)); len(names) == len(cTypes) && names[i] != "" {
+			layout := func(info *debugInfo, isPointer bool) *driver.Layout {
+				if types := info.params[stableName(symbol)]; len(types) == len(cTypes) {
+					return info.element(types[i], isPointer)
+				}
+				return nil
+			}
+			if k.params = append(k.params, r.param(paramName(i), cType, layout)); len(names) == len(cTypes) && names[i] != "" {
 				k.params[i].Name = names[i]
 			}
 		}
@@ -117,14 +135,6 @@ func readable(demangled string) string {
 	return strings.ReplaceAll(demangled, "(anonymous namespace)::", "")
 }
 
-func pointee(cType string) string {
-	cType = readable(cType)
-	if i := strings.LastIndex(cType, "*"); i > strings.LastIndex(cType, ">") {
-		return strings.Replace(cType[:i], " (", "", 1)
-	}
-	return cType
-}
-
 func kernelName(symbol string) string {
 	return readable(demangle.Filter(symbol, demangle.NoParams))
 }
@@ -133,56 +143,4 @@ func kernelName(symbol string) string {
 func baseName(name string) string {
 	name, _, _ = strings.Cut(name, "<")
 	return name[strings.LastIndex(name, ":")+1:]
-}
-
-// parameterList splits the last parenthesised list in text at its own commas.
-func parameterList(text string) []string {
-	var list []string
-	end := strings.LastIndex(text, ")")
-	for i, depth := end-1, 0; i >= 0; i-- {
-		switch c := text[i]; {
-		case strings.IndexByte(")>]", c) >= 0:
-			depth++
-		case depth > 0 && strings.IndexByte("(<[", c) >= 0:
-			depth--
-		case depth == 0 && (c == ',' || c == '('):
-			if item := strings.TrimSpace(text[i+1 : end]); item != "" && item != "void" {
-				list = append(list, item)
-			}
-			if end = i; c == '(' {
-				i = 0
-			}
-		}
-	}
-	slices.Reverse(list)
-	return list
-}
-
-var (
-	commentOrString = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"`)
-	attribute       = regexp.MustCompile(`__(launch_bounds|maxnreg|cluster_dims)__\s*\([^()]*\)`)
-	declaration     = regexp.MustCompile(`(template\s*<[^{};]*>[\w\s]*)?__global__[^(){};]*?(\w+)\s*(\([^{};]*\))\s*\{`)
-	parameterName   = regexp.MustCompile(`[\s*&(](\w+)\)?\s*(\[[^=]*\])?\s*(=.*)?$`)
-)
-
-type declaredKernel struct {
-	params     []string // their names
-	isTemplate bool
-}
-
-// declaredKernels returns each kernel that is plainly declared in source.
-func declaredKernels(source string) map[string]declaredKernel {
-	kernels := map[string]declaredKernel{}
-	source = attribute.ReplaceAllString(commentOrString.ReplaceAllString(source, " "), " ")
-	for _, match := range declaration.FindAllStringSubmatch(source, -1) {
-		names := parameterList(match[3])
-		for i, param := range names {
-			names[i] = ""
-			if name := parameterName.FindStringSubmatch(param); name != nil {
-				names[i] = name[1]
-			}
-		}
-		kernels[match[2]] = declaredKernel{names, match[1] != ""}
-	}
-	return kernels
 }

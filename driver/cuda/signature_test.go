@@ -68,16 +68,3 @@ weights: float (*) [2][3] of 4 <nil>`
 		t.Errorf("got%s\nwant%s", &got, want)
 	}
 }
-
-func FuzzDeclaredKernels(f *testing.F) {
-	f.Add(kernels)
-	f.Fuzz(func(t *testing.T, source string) {
-		for name, k := range declaredKernels(source) {
-			for _, word := range append(k.params, name) {
-				if !strings.Contains(source, word) {
-					t.Fatalf("%q is not in the source", word)
-				}
-			}
-		}
-	})
-}

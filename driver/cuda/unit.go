@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/driver/cuda/hostcode"
 	"github.com/gpush/gpush/driver/cuda/nvrtc"
 )
@@ -21,7 +23,8 @@ type Unit struct {
 	device    *hostcode.Device // what was compiled, if the source has host code
 	instances []string         // of templates; and variables, which might otherwise be optimized away
 	compiled  nvrtc.Compiled
-	declared  map[string]declaredKernel
+	declared  map[string]csource.Kernel
+	debug     func() *debugInfo
 	kernels   map[string]signature
 	variables map[string]string // the symbol of each
 }
@@ -34,17 +37,14 @@ func Analyze(s driver.Source, arch string) (*Unit, error) {
 		return u, err
 	}
 	if failure := u.strip(); errors.Is(failure, hostcode.ErrNothing) {
-		return nil, err
+		return nil, u.explain(err)
 	} else if failure != nil {
 		if log := err.Error(); !strings.Contains(log, "cannot open source file") && !strings.Contains(log, "JIT mode") {
-			return nil, err // it is about device code
+			return nil, u.explain(err) // it is about device code
 		}
 		return nil, &driver.CompileError{Log: failure.Error()}
 	}
-	if err = u.analyze(); isRejection(err) && u.leftOut() != "" {
-		err = &driver.CompileError{Log: fmt.Sprintf("%v\nnote: %s; a function that a kernel calls needs __device__", err, u.leftOut())}
-	}
-	return u, err
+	return u, u.explain(u.analyze())
 }
 
 func (u *Unit) strip() error {
@@ -54,7 +54,9 @@ func (u *Unit) strip() error {
 	}
 	dirs, _ := u.source.IncludeDirs()
 	device, err := hostcode.Strip(u.source, dirs, t.includes, u.instances)
-	u.device = &device
+	if err == nil {
+		u.device = &device
+	}
 	return err
 }
 
@@ -66,26 +68,7 @@ func (u *Unit) with(instances ...string) (*Unit, error) {
 			return nil, err
 		}
 	}
-	return next, next.analyze()
-}
-
-func (u *Unit) leftOut() string {
-	var parts []string
-	list := func(what string, names []string) {
-		if len(names) > 6 {
-			parts = append(parts, fmt.Sprintf("%s (%s and %d more)", what, strings.Join(names[:5], ", "), len(names)-5))
-		} else if len(names) > 0 {
-			parts = append(parts, fmt.Sprintf("%s (%s)", what, strings.Join(names, ", ")))
-		}
-	}
-	if u.device != nil {
-		list("the host code", u.device.Functions)
-		list("headers that are not installed", u.device.Missing)
-	}
-	if parts == nil {
-		return ""
-	}
-	return "left out " + strings.Join(parts, ", and ")
+	return next, next.explain(next.analyze())
 }
 
 // warn prints the compiler's warnings, and says what was left out.
@@ -93,8 +76,15 @@ func (u *Unit) warn() {
 	if u.compiled.Log != "" {
 		fmt.Fprintln(os.Stderr, u.compiled.Log)
 	}
-	if note := u.leftOut(); note != "" {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", u.source.Name, note)
+	var parts []string
+	if u.device != nil && len(u.device.Functions) > 0 {
+		parts = append(parts, list("the host code", u.device.Functions))
+	}
+	if u.device != nil && len(u.device.Missing) > 0 {
+		parts = append(parts, list("headers that are not installed", u.device.Missing))
+	}
+	if parts != nil {
+		fmt.Fprintf(os.Stderr, "%s: left out %s\n", u.source.Name, strings.Join(parts, ", and "))
 	}
 }
 
@@ -103,7 +93,7 @@ func (u *Unit) Names() []string { return slices.Sorted(maps.Keys(u.kernels)) }
 
 func (u *Unit) templates() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(u.declared)) {
-		if u.declared[name].isTemplate {
+		if u.declared[name].IsTemplate {
 			names = append(names, name+"<...>")
 		}
 	}
@@ -114,8 +104,15 @@ func (u *Unit) templates() (names []string) {
 var beyondMinimal = regexp.MustCompile(`include|##|<<<|\b(cuda|CU|tex|surf)\w|-minimal`)
 
 // program returns what NVRTC is given, and the user's part of it.
-func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
-	dirs, p.Options = u.source.IncludeDirs()
+func (u *Unit) program() (p nvrtc.Program, dirs []string, own string, err error) {
+	t, err := targetFor(u.arch)
+	if err != nil {
+		return p, nil, "", err
+	}
+	dirs, options := u.source.IncludeDirs()
+	if p.Options, err = t.translate(options); err != nil {
+		return p, nil, "", err
+	}
 	text, prelude := u.source.Text, ""
 	included, _ := driver.Includes(text, dirs)
 	if u.device != nil {
@@ -131,17 +128,21 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string) {
 	for _, instance := range u.instances {
 		p.Expressions = append(p.Expressions, "&"+instance)
 	}
-	return p, dirs, own
+	return p, dirs, own, nil
 }
 
 // analyze compiles, and again with more name expressions until every signature is known.
 func (u *Unit) analyze() error {
-	p, dirs, own := u.program()
-	u.declared = declaredKernels(own)
+	p, dirs, own, err := u.program()
+	if err != nil {
+		return err
+	}
+	u.debug = sync.OnceValue(func() *debugInfo { return u.compileForDebugger(p, dirs) })
+	u.declared = csource.Kernels(own)
 	// A guess at the extern "C" kernels saves compiling twice. If it is wrong, it is dropped.
 	if guessed := p; strings.Contains(own, `"C"`) {
 		for _, name := range slices.Sorted(maps.Keys(u.declared)) {
-			if !u.declared[name].isTemplate {
+			if !u.declared[name].IsTemplate {
 				guessed.Expressions = append(slices.Clip(guessed.Expressions), typeProbe(name))
 			}
 		}
@@ -152,12 +153,32 @@ func (u *Unit) analyze() error {
 	return u.compileFully(p, dirs)
 }
 
+// compileForDebugger returns nil for code that compiles only when it is optimized. Its structs are then compared by size.
+func (u *Unit) compileForDebugger(p nvrtc.Program, dirs []string) *debugInfo {
+	isForOptimizer := func(option string) bool {
+		return strings.HasPrefix(option, "--ptxas-options") || strings.Contains(option, "dopt")
+	}
+	p.Options = slices.DeleteFunc(slices.Clone(p.Options), isForOptimizer)
+	if !slices.Contains(p.Options, "-G") && !slices.Contains(p.Options, "--device-debug") {
+		p.Options = append(p.Options, "-G")
+	}
+	c, err := compile(p, u.arch, dirs)
+	if err != nil {
+		return nil
+	}
+	info, err := readDebugInfo(c.CUBIN)
+	if err != nil {
+		return nil
+	}
+	return info
+}
+
 func (u *Unit) compileFully(p nvrtc.Program, dirs []string) (err error) {
 	for {
 		if u.compiled, err = compile(p, u.arch, dirs); err != nil {
 			return err
 		}
-		reader := &prober{lowered: u.compiled.Lowered}
+		reader := &prober{lowered: u.compiled.Lowered, debug: u.debug}
 		if err := u.readSymbols(reader); len(reader.wanted) == 0 || err != nil {
 			return err
 		}
@@ -167,11 +188,20 @@ func (u *Unit) compileFully(p nvrtc.Program, dirs []string) (err error) {
 
 // variableType returns the type of a pointer to a variable.
 func (u *Unit) variableType(name string) (driver.Param, error) {
-	p, dirs, _ := u.program()
-	for reader := (&prober{}); ; reader.wanted = nil {
+	p, dirs, _, err := u.program()
+	if err != nil {
+		return driver.Param{}, err
+	}
+	layout := func(info *debugInfo, _ bool) *driver.Layout {
+		if at, ok := info.variables[stableName(u.variables[name])]; ok {
+			return info.element(at, false)
+		}
+		return nil
+	}
+	for reader := (&prober{debug: u.debug}); ; reader.wanted = nil {
 		var param driver.Param
 		if spelled := reader.probe(typeProbe(name)); spelled != "" {
-			param = reader.param(name, typeArgument(spelled))
+			param = reader.param(name, typeArgument(spelled), layout)
 		}
 		if len(reader.wanted) == 0 {
 			return param, nil

@@ -1,7 +1,6 @@
 package opencl
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/opencl/cl"
 )
@@ -60,12 +60,15 @@ func (d *device) buildGenerated(p kernel.Program) (driver.Function, error) {
 }
 
 type module struct {
-	device  *device
-	source  string
-	options string
-	program cl.Program
-	names   []string
-	kernels []cl.Kernel
+	device    *device
+	source    string // as the compiler gets it
+	own       string // the user's text, after that of its headers
+	options   string
+	program   cl.Program
+	described cl.Program // the same, or a twin that tells of its kernels' parameters
+	names     []string
+	kernels   []cl.Kernel
+	types     map[string]answer // by name, once the first kernel has been asked for
 }
 
 func (d *device) Compile(s driver.Source) (driver.Module, error) {
@@ -83,22 +86,55 @@ func (d *device) Compile(s driver.Source) (driver.Module, error) {
 		}
 	}
 	// A driver's cache may not notice that an included file changed, so the source says what they held.
-	m := &module{device: d, options: strings.Join(append(options, "-cl-kernel-arg-info"), " ")}
+	m := &module{device: d, options: strings.Join(options, " "), own: strings.Join(append(included, s.Text), "\n")}
 	m.source = fmt.Sprintf("#define GPUSH_INCLUDES_%x\n%s%s\n", sha256.Sum256(fmt.Appendf(nil, "%q", included)), s.LineDirective(), s.Text)
-	var err error
-	if m.program, err = d.build(m.source, m.options); err != nil {
-		if rejected, ok := errors.AsType[*driver.CompileError](err); ok {
-			rejected.Log = placeLog(rejected.Log, s)
-			if strings.HasPrefix(rejected.Log, "Invalid build option") { // which PoCL gives no place
-				return nil, errors.New(rejected.Log)
-			}
-			return nil, rejected
+	err := m.build()
+	if rejected, ok := errors.AsType[*driver.CompileError](err); ok {
+		rejected.Log = placeLog(rejected.Log, s)
+		if strings.HasPrefix(rejected.Log, "Invalid build option") { // which PoCL gives no place
+			return nil, errors.New(rejected.Log)
 		}
-		return nil, err
+		return nil, rejected
+	}
+	return m, err
+}
+
+const describeArguments = " -cl-kernel-arg-info"
+
+// build makes the program. NVIDIA's compiler cannot describe a kernel that has no parameters,
+// so the others are then described by a twin of the program in which such kernels have one.
+func (m *module) build() (err error) {
+	m.described, err = m.device.build(m.source, m.options+describeArguments)
+	if m.program = m.described; isRejection(err) {
+		m.program, err = m.device.build(m.source, m.options)
+	}
+	if err != nil {
+		return err
 	}
 	names, err := cl.GetProgramInfo(m.program, cl.ProgramKernelNames)
 	m.names = strings.FieldsFunc(names.String(), func(r rune) bool { return r == ';' })
-	return m, err
+	if err != nil || m.described != 0 {
+		return err
+	}
+	var macros strings.Builder
+	for _, name := range m.names {
+		if params, err := parameterCount(m.program, name); err != nil {
+			return err
+		} else if params == 0 {
+			fmt.Fprintf(&macros, "#define %s(nothing) %[1]s(int gpush_unused)\n", name)
+		}
+	}
+	m.described, err = m.device.build(macros.String()+m.source, m.options+describeArguments)
+	return err
+}
+
+func parameterCount(program cl.Program, name string) (int, error) {
+	k, err := cl.CreateKernel(program, name)
+	if err != nil {
+		return 0, err
+	}
+	count, err := cl.GetKernelInfo(k, cl.KernelNumArgs)
+	return count.Int(), errors.Join(err, cl.ReleaseKernel(k))
 }
 
 var unplacedLine = regexp.MustCompile(`<kernel>:\d+`)
@@ -117,6 +153,9 @@ func (m *module) Release() (err error) {
 	for _, k := range m.kernels {
 		err = errors.Join(err, cl.ReleaseKernel(k))
 	}
+	if m.described != m.program {
+		err = errors.Join(err, cl.ReleaseProgram(m.described))
+	}
 	return errors.Join(err, cl.ReleaseProgram(m.program))
 }
 
@@ -129,70 +168,73 @@ func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
 		return nil, nil, err
 	}
 	m.kernels = append(m.kernels, f.id)
-	count, err := cl.GetKernelInfo(f.id, cl.KernelNumArgs)
-	params := make([]driver.Param, count.Int())
+	params, err := m.params(name)
+	if err == nil && m.types == nil && slices.ContainsFunc(params, driver.Param.NeedsLayout) {
+		err = m.resolveAll()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("finding the types of the parameters of %s: %w", name, err)
+	}
+	for i := range params {
+		p := &params[i]
+		if known := m.types[csource.ParseType(p.C).Base]; p.NeedsLayout() && known.alias != "" {
+			alias := driver.ParseParam(p.Name, known.alias)
+			p.Class, p.Scalar, p.Lanes, p.Size = alias.Class, alias.Scalar, alias.Lanes, alias.Size
+		} else if p.NeedsLayout() {
+			p.SetLayout(known.layout)
+		}
+		if p.Lanes == 3 {
+			p.Size = p.Size / 3 * 4 // in OpenCL, three lanes take the room of four
+		}
+	}
+	return f, params, nil
+}
+
+// params returns what OpenCL itself says of a kernel's parameters.
+func (m *module) params(name string) ([]driver.Param, error) {
+	count, err := parameterCount(m.program, name)
+	if err != nil {
+		return nil, err
+	}
+	k, err := cl.CreateKernel(m.described, name)
+	if err != nil {
+		return nil, err
+	}
+	params := make([]driver.Param, count)
 	for i := range params {
 		get := func(query int) cl.Info {
-			info, failure := cl.GetKernelArgInfo(f.id, i, query)
+			info, failure := cl.GetKernelArgInfo(k, i, query)
 			err = errors.Join(err, failure)
 			return info
 		}
 		p := driver.ParseParam(get(cl.KernelArgName).String(), get(cl.KernelArgTypeName).String())
 		if objectType.MatchString(p.C) || get(cl.KernelArgTypeQualifier).Int()&cl.KernelArgTypePipe != 0 {
 			p.Class = driver.Object
-		} else if p.Class == driver.Opaque && p.Size == 0 && err == nil {
-			p, err = m.resolve(p)
-		}
-		if p.Lanes == 3 {
-			p.Size = p.Size / 3 * 4 // in OpenCL, three lanes take the room of four
 		}
 		p.Shared = get(cl.KernelArgAddressQualifier).Int() == cl.KernelArgAddressLocal
 		params[i] = p
 	}
-	return f, params, err
+	return params, errors.Join(err, cl.ReleaseKernel(k))
 }
 
-// resolve finds out what a typedef or a struct is, since OpenCL gives only its name: a kernel is asked.
-func (m *module) resolve(p driver.Param) (driver.Param, error) {
-	name := strings.TrimSpace(strings.TrimSuffix(p.C, "*"))
-	var probe strings.Builder
-	fmt.Fprintf(&probe, "__kernel void gpush_probe(__global int *out) {\nout[0] = sizeof(%s); out[1] = -1;\n", name)
-	var candidates []string
-	for scalar := range strings.FieldsSeq("char uchar short ushort int uint long ulong float double") {
-		if scalar != "double" || slices.Contains(m.device.extensions, "cl_khr_fp64") {
-			candidates = append(candidates, scalar, scalar+"2", scalar+"3", scalar+"4", scalar+"8", scalar+"16")
+// resolveAll finds out what the typedefs and structs of all the kernels are, since each build takes a while.
+func (m *module) resolveAll() error {
+	var cTypes []string
+	for _, name := range m.names {
+		params, err := m.params(name)
+		if err != nil {
+			return err
+		}
+		for _, p := range params {
+			if cType := csource.ParseType(p.C).Base; p.NeedsLayout() && !slices.Contains(cTypes, cType) {
+				cTypes = append(cTypes, cType)
+			}
 		}
 	}
-	for i, candidate := range candidates {
-		fmt.Fprintf(&probe, "if (__builtin_types_compatible_p(%s, %s)) out[1] = %d;\n", name, candidate, i)
-	}
-	var answer [2]int32
-	if err := m.ask(probe.String()+"}\n", driver.Bytes(answer[:])); err != nil {
-		return p, fmt.Errorf("finding the type of parameter %s: %w", p.Name, err)
-	}
-	if p.Size = int(answer[0]); answer[1] >= 0 {
-		resolved := driver.ParseParam(p.Name, candidates[answer[1]])
-		resolved.C, resolved.Pointer = p.C, p.Pointer
-		return resolved, nil
-	}
-	return p, nil
-}
-
-func (m *module) ask(probe string, answer []byte) (err error) {
-	d := m.device
-	program, err := d.build(m.source+probe, m.options+" -w")
+	m.types = map[string]answer{}
+	err := m.resolve(cTypes)
 	if err != nil {
-		return err
+		m.types = nil
 	}
-	f, err := d.function(program, "gpush_probe")
-	if err != nil {
-		return err
-	}
-	out, err := d.Alloc(len(answer))
-	if err != nil {
-		return err
-	}
-	one := [3]int{1, 1, 1}
-	err = f.Launch(&driver.Launch{Context: context.Background(), Grid: one, Block: one, Args: []driver.Arg{{Memory: out}}})
-	return errors.Join(err, out.Read(0, answer), out.Free())
+	return err
 }

@@ -74,12 +74,12 @@ func (f *function) setArg(i int, arg *driver.Arg) error {
 		if err != nil || last.memory == m && last.buffer == buffer {
 			return err
 		}
-		last.memory, last.buffer = m, buffer
+		last.memory, last.buffer, last.value = m, buffer, nil
 		return f.launcher.SetArg(f.id, i, int(unsafe.Sizeof(buffer)), unsafe.Pointer(&last.buffer))
 	case arg.Value == nil:
 		return f.launcher.SetArg(f.id, i, max(arg.Bytes, 1), nil)
 	case arg.Object || !bytes.Equal(last.value, arg.Value): // a new object may have the address of one that was released
-		last.value = append(last.value[:0], arg.Value...)
+		last.memory, last.value = nil, append(last.value[:0], arg.Value...)
 		return f.launcher.SetArg(f.id, i, len(arg.Value), unsafe.Pointer(&last.value[0]))
 	}
 	return nil

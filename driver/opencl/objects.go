@@ -63,8 +63,7 @@ func (d *device) Wrap(handle uintptr, size int) (driver.Memory, error) {
 	case whole.Int() < size:
 		return nil, fmt.Errorf("%d bytes are asked for, and the buffer has %d", size, whole.Int())
 	}
-	d.free -= size
-	return &memory{device: d, id: id, size: size}, cl.RetainMemObject(id)
+	return d.count(&memory{device: d, id: id, size: size}), cl.RetainMemObject(id)
 }
 
 // Origin implements driver.Wrapper.

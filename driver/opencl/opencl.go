@@ -112,6 +112,7 @@ type device struct {
 	context    cl.Context
 	queue      cl.CommandQueue
 	free       int // some drivers promise memory that they do not have
+	margins    driver.MarginBudget
 	generated  driver.Generated
 }
 
@@ -121,12 +122,14 @@ func (Backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{description: found[index], Pool: pool.New(pool.Host{}), free: found[index].info.Memory}
+	d := &device{description: found[index]}
 	d.generated = driver.Generated{Device: d, Dialect: kernel.OpenCL, Build: d.buildGenerated}
 	if d.context, err = cl.CreateContext(d.id); err == nil {
 		d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
 	}
-	d.onHost = err == nil && !d.info.GPU && d.worksInHostMemory()
+	if err == nil {
+		d.prepareMemory()
+	}
 	return d, err
 }
 

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// discardShared is the advice that frees a part of a memory file.
+const discardShared = unix.MADV_REMOVE
+
 // MemoryFile returns an empty file that has no name and lives in memory.
 func MemoryFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("gpush", unix.MFD_CLOEXEC)

@@ -2,11 +2,13 @@
 //
 // A driver takes a fraction of a millisecond for each slab, and one that is kept
 // for the next process costs a file descriptor, so buffers share them.
+//
+// A slab is memory from a Source. A block is an allocation in a slab, with its margins. A hole is a free stretch of a slab.
+// Blocks and holes are known by their addresses alone, which stay the same when a slab is split or taken over by another process.
 package pool
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 
@@ -16,193 +18,147 @@ import (
 const (
 	alignment = 256       // of every block, as cuMemAlloc gives
 	minSlab   = 16 << 20  // unless memory is short
-	maxSlab   = 256 << 20 // unless one block needs more
-	maxIdle   = 256 << 20 // of empty slabs, kept for reuse
+	maxSlab   = 256 << 20 // roughly, unless one block needs more
+	maxIdle   = 352 << 20 // of empty slabs, kept for reuse; any one that is shared fits
+	slabGap   = 32 << 20  // of unused addresses between slabs, where a long overrun faults
 )
 
 // A Source gets slabs from a driver or the system.
 type Source interface {
 	Granularity() int
-	// Create returns a slab, and if it is asked to and can, a file that stands for it.
+	// Region is where slabs should lie, so that another process finds their addresses free.
+	Region() driver.Extent
+	// Create returns a slab, at these addresses if it can. If it is asked to and can, it also returns a file that stands for it.
 	// If memory has run out, its error wraps driver.ErrOutOfMemory.
-	Create(size int, export bool) (*Slab, *os.File, error)
-	Import(file *os.File, size int) (*Slab, error)
+	Create(at driver.Extent, export bool) (*Slab, *os.File, error)
+	Import(at driver.Extent, file *os.File) (*Slab, error)
+	// Destroy waits for the work that may be using the slab.
 	Destroy(*Slab) error
 }
 
-// A Slab is a stretch of addresses.
+// A Slab is memory from a Source.
 type Slab struct {
-	Base   uintptr
-	Size   int
+	driver.Extent
 	Handle uint64 // the source's own
 
-	id     uint64 // with the keeper, or 0
-	free   []span // in order, none adjacent
-	sealed bool   // its blocks are still being claimed
-	used   int    // no block has reached past this
+	kept   bool
+	sealed bool    // its blocks are still being claimed
+	live   int     // bytes in blocks
+	reach  uintptr // no block has gone past this address
 }
-
-type span struct{ offset, size int }
 
 // A Block is one allocation.
 type Block struct {
-	slab *Slab
-	span
+	driver.Margins
+	whole driver.Extent
+	kept  bool
 	// Fresh says that no earlier block had this memory.
 	Fresh bool
 }
 
-// Address is where b starts.
-func (b *Block) Address() uintptr { return b.slab.Base + uintptr(b.offset) }
+// Address is where the allocation starts, after its first margin.
+func (b *Block) Address() uintptr { return b.whole.Base + uintptr(b.Before) }
 
-// Slab is where b lies.
-func (b *Block) Slab() *Slab { return b.slab }
-
-// Size is at least what was asked for.
-func (b *Block) Size() int { return b.size }
+// Size is what was asked for, if b has margins, and otherwise at least that.
+func (b *Block) Size() int { return b.whole.Size - b.Before - b.After }
 
 // Location implements driver.Located.
-func (b *Block) Location() (driver.Location, bool) {
-	return driver.Location{Slab: b.slab.id, SlabSize: b.slab.Size, Offset: b.offset, Size: b.size}, b.slab.id != 0
+func (b *Block) Location() driver.Location {
+	if !b.kept {
+		return driver.Location{}
+	}
+	return driver.Location{Extent: b.whole, Before: b.Before}
 }
 
 // A Pool allocates from a Source. It reuses memory at once, so the first write to a block must wait for all earlier work.
 type Pool struct {
-	source Source
-	keeper driver.Keeper
-	slabs  []*Slab
-	total  int
+	source   Source
+	keeper   driver.Keeper
+	capacity int
+	margins  *driver.MarginBudget // nil if blocks have none
+	slabs    []*Slab              // by address
+	idle     []*Slab              // those that are empty, oldest first
+	holes    holes
+	total    int // bytes in slabs
+	imported []imported
 }
 
-// New returns an empty pool.
-func New(source Source) *Pool { return &Pool{source: source} }
+// New returns an empty pool, for a device with this many bytes of memory.
+func New(source Source, capacity int) *Pool {
+	return &Pool{source: source, capacity: capacity, holes: newHoles()}
+}
+
+// WithMargins gives every block margins, and returns p.
+func (p *Pool) WithMargins() *Pool {
+	p.margins = &driver.MarginBudget{Capacity: p.capacity}
+	return p
+}
 
 // SetKeeper has keeper hold each slab that is made from now on.
 func (p *Pool) SetKeeper(keeper driver.Keeper) { p.keeper = keeper }
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
-func (s *Slab) isEmpty() bool { return !s.sealed && len(s.free) == 1 && s.free[0].size == s.Size }
-
 // Alloc returns a block of at least size bytes.
 func (p *Pool) Alloc(size int) (*Block, error) {
-	size = roundUp(max(size, 1), alignment)
-	var best *Slab
-	at := 0
-	for _, s := range p.slabs {
-		for i, free := range s.free {
-			if !s.sealed && free.size >= size && (best == nil || free.size < best.free[at].size) {
-				best, at = s, i
-			}
-		}
+	if size > p.capacity {
+		return nil, driver.ErrOutOfMemory
 	}
-	if best == nil {
-		var err error
-		if best, err = p.grow(size); err != nil {
+	var margins driver.Margins
+	if p.margins != nil {
+		margins = p.margins.Choose(size)
+	}
+	whole := roundUp(max(margins.Before+size+margins.After, 1), alignment)
+	hole, ok := p.holes.smallest(whole)
+	if !ok {
+		s, err := p.grow(whole)
+		if err != nil {
 			return nil, err
 		}
+		hole = s.Extent
 	}
-	return best.take(at, span{best.free[at].offset, size}), nil
+	return p.take(hole, driver.Extent{Base: hole.Base, Size: whole}, margins), nil
 }
 
-// take makes a block of a part of the free span at index i.
-func (s *Slab) take(i int, part span) *Block {
-	whole, end := s.free[i], part.offset+part.size
-	rest := []span{{whole.offset, part.offset - whole.offset}, {end, whole.offset + whole.size - end}}
-	s.free = slices.Replace(s.free, i, i+1, slices.DeleteFunc(rest, func(s span) bool { return s.size == 0 })...)
-	b := &Block{s, part, part.offset >= s.used}
-	s.used = max(s.used, end)
+// take makes a block of a part of a hole.
+func (p *Pool) take(hole, part driver.Extent, margins driver.Margins) *Block {
+	s := p.slabAt(hole.Base)
+	if s.live == 0 {
+		p.idle = slices.DeleteFunc(p.idle, func(other *Slab) bool { return other == s })
+	}
+	p.holes.remove(hole)
+	p.holes.add(between(hole.Base, part.Base), !s.sealed)
+	p.holes.add(between(part.End(), hole.End()), !s.sealed)
+	b := &Block{Margins: margins, whole: part, kept: s.kept, Fresh: part.Base >= s.reach}
+	s.live, s.reach = s.live+part.Size, max(s.reach, part.End())
+	if p.margins != nil {
+		p.margins.Spend(margins)
+	}
 	return b
-}
-
-// grow adds a slab. They get larger as the pool does, and when memory is short, only as large as is needed.
-func (p *Pool) grow(size int) (*Slab, error) {
-	unit, export := p.source.Granularity(), p.keeper != nil
-	s, file, err := p.source.Create(roundUp(max(size, min(max(p.total/2, minSlab), maxSlab)), unit), export)
-	if errors.Is(err, driver.ErrOutOfMemory) {
-		if err = p.trim(0); err == nil {
-			s, file, err = p.source.Create(roundUp(size, unit), export)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if file != nil {
-		s.id = p.keeper.Keep(file)
-		err = file.Close()
-	}
-	p.add(s)
-	return s, err
-}
-
-func (p *Pool) add(s *Slab) {
-	s.free = []span{{0, s.Size}}
-	p.slabs, p.total = append(p.slabs, s), p.total+s.Size
 }
 
 // Free gives a block back.
 func (p *Pool) Free(b *Block) error {
-	s, freed := b.slab, b.span
-	i, _ := slices.BinarySearchFunc(s.free, freed.offset, func(free span, offset int) int { return free.offset - offset })
-	if i < len(s.free) && freed.offset+freed.size == s.free[i].offset {
-		freed.size += s.free[i].size
-		s.free = slices.Delete(s.free, i, i+1)
+	s := p.slabAt(b.whole.Base)
+	if p.margins != nil {
+		p.margins.Refund(b.Margins)
 	}
-	if i > 0 && s.free[i-1].offset+s.free[i-1].size == freed.offset {
-		s.free[i-1].size += freed.size
-	} else {
-		s.free = slices.Insert(s.free, i, freed)
+	p.holes.merge(b.whole, s.Extent, !s.sealed)
+	if s.live -= b.whole.Size; s.live > 0 || s.sealed {
+		return nil
 	}
-	if s.isEmpty() {
-		return p.trim(maxIdle)
-	}
-	return nil
+	p.idle = append(p.idle, s)
+	return p.trim(maxIdle)
 }
 
-// trim gives empty slabs back, but for keep bytes of them.
+// trim gives empty slabs back, but for keep bytes of the latest.
 func (p *Pool) trim(keep int) (err error) {
-	p.slabs = slices.DeleteFunc(p.slabs, func(s *Slab) bool {
-		if !s.isEmpty() {
-			return false
-		} else if s.Size <= keep {
+	for _, s := range slices.Backward(slices.Clone(p.idle)) {
+		if s.Size <= keep {
 			keep -= s.Size
-			return false
+		} else {
+			err = errors.Join(err, p.destroy(s))
 		}
-		if err, p.total = errors.Join(err, p.source.Destroy(s)), p.total-s.Size; s.id != 0 {
-			p.keeper.Drop(s.id)
-		}
-		return true
-	})
+	}
 	return err
-}
-
-// Claim takes over a block of an earlier process. The rest of its slab is not used until Unseal.
-func (p *Pool) Claim(at driver.Location) (*Block, error) {
-	i := slices.IndexFunc(p.slabs, func(s *Slab) bool { return s.id == at.Slab })
-	if i < 0 {
-		file := p.keeper.Inherit(at.Slab)
-		if file == nil {
-			return nil, errors.New("its memory is gone")
-		}
-		s, err := p.source.Import(file, at.SlabSize)
-		if err = errors.Join(err, file.Close()); err != nil {
-			p.keeper.Drop(at.Slab)
-			return nil, err
-		}
-		i, s.id, s.sealed, s.used = len(p.slabs), at.Slab, true, s.Size
-		p.add(s)
-	}
-	s := p.slabs[i]
-	i = slices.IndexFunc(s.free, func(free span) bool { return free.offset <= at.Offset && at.Offset+at.Size <= free.offset+free.size })
-	if i < 0 {
-		return nil, fmt.Errorf("its memory, at %d, is another buffer's", at.Offset)
-	}
-	return s.take(i, span{at.Offset, at.Size}), nil
-}
-
-// Unseal ends the claiming.
-func (p *Pool) Unseal() {
-	for _, s := range p.slabs {
-		s.sealed = false
-	}
 }

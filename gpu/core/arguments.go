@@ -43,7 +43,9 @@ func (k *Kernel) checkCount(op string, n int) {
 func (k *Kernel) bind(op string, r *request, args []any) {
 	l := &k.device.launch
 	l.Args, l.Shared, l.Stream = l.Args[:0], 0, nil
-	if last := len(args) - 1; last >= 0 && k.ir == nil && k.device.info.Backend == "cuda" {
+	clear(k.device.guards.given)
+	k.device.guards.given = k.device.guards.given[:0]
+	if last := len(args) - 1; last >= 0 && k.module != nil && k.attributes.ExternShared {
 		if shared, ok := args[last].(SharedMemory); ok {
 			l.Shared, args = shared.n*shared.elem.Size, args[:last]
 		}
@@ -90,6 +92,8 @@ func describe(arg any) string {
 
 func typeName(t reflect.Type) string { return strings.ReplaceAll(t.String(), "main.", "") }
 
+var nullPointer = make([]byte, unsafe.Sizeof(uintptr(0)))
+
 func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 	if shared, ok := arg.(SharedMemory); ok && (p.Shared || p.elem != nil) && p.takes(shared.elem) {
 		l := &k.device.launch
@@ -98,8 +102,12 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 		return placed
 	}
 	var a *Array
-	if holder, ok := arg.(Holder); ok {
+	holder, isBuffer := arg.(Holder)
+	if isBuffer {
 		a = holder.Untyped()
+	}
+	if isNil := arg == nil || isBuffer && a == nil; isNil && k.module != nil && !p.Shared {
+		return driver.Arg{Value: nullPointer}
 	}
 	switch {
 	case p.Shared:
@@ -110,6 +118,8 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 		k.reject(op, p, arg, ": make it a buffer with gpu.Wrap")
 	case a == nil:
 		k.reject(op, p, arg, "")
+	case !p.takes(a.elem) && p.Class == driver.Opaque && a.elem.IsAggregate() && a.elem.Size != p.Size:
+		k.reject(op, p, arg, fmt.Sprintf(": its elements have %d bytes, and C's have %d", a.elem.Size, p.Size))
 	case !p.takes(a.elem):
 		k.reject(op, p, arg, p.mismatch(a.elem))
 	case a.device() != k.device:
@@ -121,6 +131,9 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 	}
 	if g := recording(); g != nil {
 		g.buffers[a.allocation] = true
+	}
+	if k.module != nil {
+		k.device.guards.given = append(k.device.guards.given, given{a, p})
 	}
 	return driver.Arg{Memory: a.allocation.memory, Offset: a.start(), Bytes: a.Bytes()}
 }
@@ -134,7 +147,7 @@ func (k *Kernel) foreignArg(op string, p *param, arg any) driver.Arg {
 		}
 		return driver.Arg{Value: driver.Bytes([]uintptr{handle}), Object: true}
 	}
-	if _, ok := arg.(Holder); ok && p.Size == 8 {
+	if _, ok := arg.(Holder); (ok || arg == nil) && p.Size == 8 {
 		return k.memoryArg(op, p, arg)
 	}
 	v := reflect.ValueOf(arg)
@@ -144,7 +157,7 @@ func (k *Kernel) foreignArg(op string, p *param, arg any) driver.Arg {
 				return driver.Arg{Value: driver.Bytes([]uint64{bits})[:p.Size]}
 			}
 		}
-		k.reject(op, p, arg, ", which does not fit")
+		k.reject(op, p, arg, misfit)
 	}
 	value, err := dl.Value(arg)
 	if err != nil || len(value) != p.Size || v.Kind() == reflect.Int {
@@ -161,21 +174,11 @@ func (p *param) takes(e *element) bool {
 	case p.Class == driver.Void || p.Class >= driver.Untyped:
 		return true
 	case p.Class == driver.Opaque:
-		return e.Size == p.Size && !e.IsFloat() && p.mismatch(e) == ""
+		return e.Size == p.Size && (p.Layout != nil || !e.IsFloat()) && p.mismatch(e) == ""
 	case p.Class == driver.Byte && e.Size == 1 && e.IsInteger():
 		return true
 	}
 	return madeOf(e.Type, p.Scalar) && (e.Size == p.Size || !e.IsAggregate() && p.Size == p.Lanes*e.Size || e.Kind == kernel.Array && p.Lanes == 1)
-}
-
-// mismatch names a field that is a float on one side and an integer on the other, if the two structs line up.
-func (p *param) mismatch(e *element) string {
-	for i := 0; len(p.Fields) == len(e.Fields) && i < len(p.Fields); i++ {
-		if c, given := p.Fields[i], e.Fields[i]; !given.Type.IsAggregate() && given.Type.IsFloat() != (c.Scalar >= kernel.Float32) {
-			return fmt.Sprintf(": its field %s stands where C has %s %s", given.Name, c.C, c.Name)
-		}
-	}
-	return ""
 }
 
 func madeOf(t *kernel.Type, scalar kernel.Kind) bool {
@@ -205,6 +208,12 @@ func (k *Kernel) valueArg(op string, p *param, arg any, i int) []byte {
 		if !ok {
 			k.reject(op, p, arg, why)
 		}
+		binary.LittleEndian.PutUint64(room, bits)
+		return room[:size]
+	}
+	if bits, why, ok := literal(v, p.Layout); why != "" {
+		k.reject(op, p, arg, why)
+	} else if ok {
 		binary.LittleEndian.PutUint64(room, bits)
 		return room[:size]
 	}

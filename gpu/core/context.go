@@ -12,7 +12,6 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -80,6 +79,8 @@ type Options struct {
 	Device   string             // the first, or "" for the best there is
 	Keeper   driver.Keeper      // if set, memory outlives the process where it can
 	Freed    func(block uint64) // if set, is told before a saved block's memory is reused
+	// Name, if set, returns the name of a variable whose buffer passes a test, or "". It is for messages.
+	Name func(test func(*Array) bool) string
 }
 
 // A Context is the devices of one session.
@@ -92,7 +93,7 @@ type Context struct {
 	cell    atomic.Pointer[context.Context]
 	first   func() (*Device, error)
 	notice  sync.Once
-	passed  []error // why the first device is not a GPU
+	because string // why the first device is not the best, if it is not
 
 	mu      sync.Mutex
 	devices map[string]*Device
@@ -109,9 +110,7 @@ func NewContext(options Options, program Program) *Context {
 			return c.Open(name)
 		}
 		info, passed := backends.Default()
-		if !info.GPU {
-			c.passed = passed
-		}
+		c.because = driver.Notice(info, passed)
 		return c.open(info)
 	})
 	c.BeginCell(context.Background())
@@ -161,24 +160,13 @@ func (c *Context) Current() (*Device, error) {
 		return nil, err
 	}
 	c.notice.Do(func() {
-		if c.passed != nil {
-			fmt.Fprintf(os.Stderr, "gpush: using the cpu device, as there is no GPU to use (%s)\n", brief(c.passed))
+		if c.because != "" {
+			fmt.Fprintln(os.Stderr, "gpush:", c.because)
 		}
 	})
 	c.used.Store(true)
 	c.current.CompareAndSwap(nil, d)
 	return c.current.Load(), nil
-}
-
-// brief keeps the cause of each error, and drops its details.
-func brief(errs []error) string {
-	causes := make([]string, len(errs))
-	for i, err := range errs {
-		cause, _, _ := strings.Cut(err.Error(), " (")
-		cause, _, _ = strings.Cut(cause, "\n")
-		causes[i] = strings.Join(strings.SplitN(cause, ": ", 3)[:2], ": ")
-	}
-	return strings.Join(causes, "; ")
 }
 
 func current(op string) *Device {
@@ -222,13 +210,16 @@ func (c *Context) opened() []*Device {
 }
 
 // Sync waits for every device that has been given work.
-func (c *Context) Sync() (err error) {
+func (c *Context) Sync() error { return c.onEachUsed((*Device).sync) }
+
+// onEachUsed returns the first error of work, which it calls with each device locked.
+func (c *Context) onEachUsed(work func(*Device) error) (err error) {
 	if !c.used.Load() {
 		return nil // the first device may still be opening
 	}
 	for _, d := range c.opened() {
 		d.mu.Lock()
-		if failure := d.sync(); err == nil {
+		if failure := work(d); err == nil {
 			err = failure
 		}
 		d.mu.Unlock()

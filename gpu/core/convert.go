@@ -7,6 +7,8 @@ import (
 	"github.com/gpush/gpush/driver/kernel"
 )
 
+const misfit = ", which does not fit"
+
 // wholeNumber returns v as an int, if it is a number that one can hold exactly.
 func wholeNumber(v reflect.Value) (int, bool) {
 	bits, _, ok := convertNumber(v, kernel.Int64, 8)
@@ -15,7 +17,6 @@ func wholeNumber(v reflect.Value) (int, bool) {
 
 // convertNumber returns the bits of v as another type, if it fits. Only a float parameter rounds.
 func convertNumber(v reflect.Value, to kernel.Kind, size int) (bits uint64, why string, ok bool) {
-	const misfit = ", which does not fit"
 	var f float64
 	var negative bool
 	switch {

@@ -36,6 +36,7 @@ type Device struct {
 	streams    map[*Stream]bool // that have been given work since they were waited for
 
 	blocks   []*block
+	guards   guards
 	modules  []loadedModule
 	compiled int
 	used     int // bytes
@@ -57,10 +58,12 @@ type block struct {
 	bytes   int
 	wrapped *driver.Origin // set if the user allocated it
 	owner   weak.Pointer[allocation]
+	guard   *guard // once a kernel written in C may have had it
 
 	// Save reads these without the device's lock.
 	location driver.Location // if it is kept
 	freed    atomic.Bool
+	handed   atomic.Bool   // its handle has been taken
 	id       atomic.Uint64 // 0 until it is first saved
 }
 
@@ -89,10 +92,16 @@ func (d *Device) sync() error {
 		clear(s.hosts)
 		delete(d.streams, s)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return d.checkGuards(nil)
 }
 
 func (d *Device) noteLaunch(k *Kernel) {
+	if k.module != nil {
+		k.warnIfOutdated()
+	}
 	if d.busy = true; len(d.launched) < 8 && !slices.Contains(d.launched, k.name) {
 		d.launched = append(d.launched, k.name)
 	}
@@ -110,7 +119,7 @@ func (d *Device) allocate(bytes int) (*allocation, error) {
 		d.growth = bytes
 	}
 	var memory driver.Memory
-	err := d.retryAfterCollecting(func() (err error) {
+	err := d.retryAfterCollecting(bytes, func() (err error) {
 		memory, err = d.driver.Alloc(bytes)
 		return err
 	})
@@ -123,10 +132,16 @@ func (d *Device) allocate(bytes int) (*allocation, error) {
 	return d.track(memory, bytes), nil
 }
 
-func (d *Device) retryAfterCollecting(allocate func() error) error {
+// retryAfterCollecting makes room for a call that needs about this many bytes, if it runs out of memory.
+func (d *Device) retryAfterCollecting(bytes int, allocate func() error) error {
 	err := allocate()
 	if errors.Is(err, ErrOutOfMemory) {
 		if err = d.collect(); err == nil {
+			err = allocate()
+		}
+	}
+	if compactor, ok := d.driver.(driver.Compactor); ok && errors.Is(err, ErrOutOfMemory) {
+		if err = compactor.Compact(bytes); err == nil {
 			err = allocate()
 		}
 	}
@@ -136,7 +151,7 @@ func (d *Device) retryAfterCollecting(allocate func() error) error {
 func (d *Device) track(memory driver.Memory, bytes int) *allocation {
 	a := &allocation{&block{device: d, memory: memory, bytes: bytes}}
 	if located, ok := memory.(driver.Located); ok {
-		a.location, _ = located.Location()
+		a.location = located.Location()
 	}
 	a.owner = weak.Make(a)
 	d.blocks, d.used = append(d.blocks, a.block), d.used+bytes
@@ -155,6 +170,7 @@ func (d *Device) collect() (err error) {
 		}
 		return b.memory == nil
 	})
+	d.releaseRetired()
 	d.modules = slices.DeleteFunc(d.modules, func(m loadedModule) bool {
 		if m.owner.Value() != nil {
 			return false
@@ -175,5 +191,5 @@ func (b *block) free() error {
 	if id := b.id.Load(); id != 0 && d.context.options.Freed != nil {
 		d.context.options.Freed(id)
 	}
-	return d.check(memory.Free())
+	return d.retire(b, memory)
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"weak"
 
 	"github.com/gpush/gpush/driver"
 )
@@ -35,6 +36,7 @@ func (a *Array) Handle() uintptr {
 	handle, err := a.allocation.memory.Handle(a.start())
 	must("Handle", a.device().check(err))
 	a.device().exposed.Store(true)
+	a.noteHanded()
 	return handle
 }
 
@@ -50,19 +52,15 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	wrapper, ok := d.driver.(driver.Wrapper)
-	origin := driver.Origin{Offset: int(address)}
-	if ok {
-		var err error
-		origin, err = wrapper.Origin(address)
-		must(op, err)
-	}
+	origin, err := d.originOf(address)
+	must(op, err)
 	if owner, offset := d.ownerOf(origin); owner != nil {
 		if offset+bytes > owner.bytes || offset%elem.Size != 0 {
 			fail(op, "%d elements of %d bytes do not fit at byte %d of a buffer of %d", n, elem.Size, offset, owner.bytes)
 		}
 		return &Array{allocation: owner, elem: elem, offset: offset / elem.Size, n: n, shape: []int{n}}
 	}
+	wrapper, ok := d.driver.(driver.Wrapper)
 	if !ok {
 		fail(op, "%#x is not in a buffer of %s", address, d.info.Name())
 	} else if align := uintptr(t.Align()); address%align != 0 {
@@ -76,22 +74,28 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	return &Array{allocation: owner, elem: elem, n: n, shape: []int{n}}
 }
 
+func (d *Device) originOf(handle uintptr) (driver.Origin, error) {
+	if wrapper, ok := d.driver.(driver.Wrapper); ok {
+		return wrapper.Origin(handle)
+	}
+	return driver.Origin{Offset: int(handle)}, nil
+}
+
 // ownerOf finds the buffer that a handle came from, so that what wraps it is a view, and keeps it alive.
 func (d *Device) ownerOf(origin driver.Origin) (*allocation, int) {
 	for _, b := range slices.Backward(d.blocks) {
 		if b.memory == nil || b.wrapped != nil {
 			continue
 		}
-		start, _ := b.memory.Handle(0) // only a view's can fail
-		offset := origin.Offset
-		if origin.Object == 0 {
-			offset -= int(start)
-		}
-		if origin.Object == start || origin.Object == 0 && offset >= 0 && offset < max(1, b.bytes) {
-			if owner := b.owner.Value(); owner != nil {
-				return owner, offset
+		handle, _ := b.memory.Handle(0) // only a view's can fail
+		start, _ := d.originOf(handle)  // and only a foreign handle's
+		if offset := origin.Offset - start.Offset; origin.Object == start.Object && offset >= 0 && offset < max(1, b.bytes) {
+			owner := b.owner.Value()
+			if owner == nil { // nothing else reaches it, but it has not been freed yet
+				owner = &allocation{b}
+				b.owner = weak.Make(owner)
 			}
-			fail("gpu.Wrap", "the handle's buffer is gone: keep it in a variable")
+			return owner, offset
 		}
 	}
 	return nil, 0

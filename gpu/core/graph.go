@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -19,6 +20,7 @@ type Graph struct {
 	steps   []func(on driver.Stream) error
 	buffers map[*allocation]bool
 	kernels map[*Kernel]func() (changed string)
+	guarded map[guardedUse]bool
 	native  driver.Graph // if the device has graphs of its own
 }
 
@@ -49,7 +51,7 @@ func Record(work func()) *Graph {
 	if refuseRecording(op); work == nil {
 		fail(op, "the function is nil")
 	}
-	g := &Graph{buffers: map[*allocation]bool{}, kernels: map[*Kernel]func() string{}}
+	g := &Graph{buffers: map[*allocation]bool{}, kernels: map[*Kernel]func() string{}, guarded: map[guardedUse]bool{}}
 	g.collect(work)
 	d := g.device
 	if d == nil {
@@ -117,7 +119,7 @@ func (k *Kernel) watch(r *request) func() string {
 	}
 	isDeclared := func() bool {
 		v := program.Variable(k.name)
-		return v.IsValid() && v.Type() == reflect.TypeFor[*Kernel]() && v.Interface() == k
+		return v.IsValid() && v.Type() == reflect.TypeFor[*Kernel]() && v.Interface() == cmp.Or(k.plain, k)
 	}
 	declared := isDeclared()
 	return func() string {
@@ -167,6 +169,7 @@ func (g *Graph) Run() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	g.check(op)
+	must(op, g.guardBuffers())
 	for k := range g.kernels {
 		d.noteLaunch(k)
 	}

@@ -21,6 +21,10 @@ type Kernel struct {
 	ir         *kernel.Kernel // of one written in Go
 	captures   []capture
 	values     [][]byte // room for each argument that is passed by value
+
+	// Of one written in C:
+	outdated        string  // the place of a later version that did not compile
+	together, plain *Kernel // the same kernel for a cooperative launch, and the way back
 }
 
 // A param is one parameter of a kernel: of a C kernel unless it has a Go type.
@@ -28,6 +32,8 @@ type param struct {
 	driver.Param
 	elem   *element // the Go type of the value, or of a slice's elements
 	isFunc bool     // compiled in, so not passed
+
+	verdicts map[*element]string // of mismatch
 }
 
 // A capture is a variable that a function literal reads, passed after the arguments.

@@ -115,6 +115,9 @@ func (k *Kernel) start(op string, r *request, grid, block [3]int) {
 	l := &d.launch
 	l.Grid, l.Block, l.Context = grid, block, *d.context.cell.Load()
 	must(op, k.checkLimits(l))
+	if k.module != nil {
+		must(op, k.guardArguments(l.Stream))
+	}
 	if g := recording(); g != nil {
 		g.addLaunch(op, k, r)
 		return

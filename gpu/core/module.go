@@ -12,17 +12,17 @@ import (
 	"weak"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/session/cell"
 )
 
 // A Module is compiled CUDA C or OpenCL C.
 type Module struct {
-	id      uint64 // the same in a later process
-	device  *Device
-	source  driver.Source
-	module  driver.Module
-	kernels map[string]*Kernel
-	symbols map[string]*Symbol
+	id       uint64 // the same in a later process
+	device   *Device
+	source   driver.Source
+	module   driver.Module
+	kernels  map[string]*Kernel
+	symbols  map[string]*Symbol
+	outdated string // the place of a later version that did not compile
 
 	// Save reads these without the device's lock.
 	written  atomic.Pointer[map[string][]byte] // what the host has put in each symbol
@@ -48,7 +48,7 @@ func (d *Device) compile(source driver.Source) (*Module, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var module driver.Module
-	err := d.retryAfterCollecting(func() (err error) {
+	err := d.retryAfterCollecting(0, func() (err error) {
 		module, err = d.driver.(driver.Compiler).Compile(source)
 		return err
 	})
@@ -86,9 +86,9 @@ func LoadModule(path string, options []string) *Module {
 		language = "opencl"
 		fallthrough
 	case ".cu", ".cuh":
-		file, err := cell.ReadFile(path)
+		text, err := driver.ReadSource(path)
 		must(op, err)
-		source.Text = file.Text
+		source.Text = text
 	case ".ptx", ".cubin":
 		image, err := os.ReadFile(path)
 		must(op, err)
@@ -126,13 +126,12 @@ func (m *Module) Kernel(name string) *Kernel {
 	if d := m.device; m.kernels[name] == nil {
 		var function driver.Function
 		var params []driver.Param
-		must("Kernel", d.check(d.retryAfterCollecting(func() (err error) {
+		must("Kernel", d.check(d.retryAfterCollecting(0, func() (err error) {
 			function, params, err = m.module.Kernel(name)
 			return err
 		})))
 		k := &Kernel{name: name, module: m, device: d, function: function, attributes: function.Attributes()}
 		for _, p := range params {
-			p.Fields = driver.FieldsOf(p, m.source.Text)
 			k.params = append(k.params, param{Param: p})
 		}
 		m.kernels[name] = k

@@ -2,7 +2,9 @@ package core
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"time"
 
@@ -17,6 +19,7 @@ type SavedArray struct {
 	Bytes     int
 	Contents  []byte // if the memory itself does not outlive the process
 	Freed     bool
+	Handed    bool // its address may have been stored
 	Offset, N int
 	Shape     []int
 }
@@ -29,8 +32,8 @@ func (a *Array) Elem() reflect.Type { return a.elem.host }
 func (a *Array) Save(copying bool) (SavedArray, error) {
 	b, d := a.allocation.block, a.device()
 	b.id.CompareAndSwap(0, rand.Uint64()|1)
-	saved := SavedArray{Block: b.id.Load(), Device: d.info.Name(), Bytes: b.bytes, Offset: a.offset, N: a.n, Shape: a.shape}
-	if saved.Freed, saved.Location = b.freed.Load(), b.location; saved.Freed || saved.Location.Slab != 0 {
+	saved := SavedArray{Block: b.id.Load(), Device: d.info.Name(), Bytes: b.bytes, Offset: a.offset, N: a.n, Shape: a.shape, Handed: b.handed.Load()}
+	if saved.Freed, saved.Location = b.freed.Load(), b.location; saved.Freed || saved.Location.Size != 0 {
 		return saved, nil
 	}
 	if !copying || d.lost.Load() || d.stuck || !d.mu.TryLock() {
@@ -57,11 +60,12 @@ type Restorer struct {
 	context *Context
 	blocks  map[uint64]*allocation
 	modules map[uint64]*Module
+	moved   int // buffers whose addresses may have been stored, and have changed
 }
 
 // NewRestorer returns a restorer for c, which must be closed.
 func (c *Context) NewRestorer() *Restorer {
-	return &Restorer{c, map[uint64]*allocation{}, map[uint64]*Module{}}
+	return &Restorer{context: c, blocks: map[uint64]*allocation{}, modules: map[uint64]*Module{}}
 }
 
 // Array returns the array that saved describes.
@@ -77,7 +81,15 @@ func (r *Restorer) Array(saved SavedArray, elem reflect.Type) (*Array, error) {
 		}
 		r.blocks[saved.Block] = restored
 	}
-	return &Array{allocation: r.blocks[saved.Block], elem: plainType(elem), offset: saved.Offset, n: saved.N, shape: saved.Shape}, nil
+	a := &Array{allocation: r.blocks[saved.Block], elem: plainType(elem), offset: saved.Offset, n: saved.N, shape: saved.Shape}
+	if saved.Handed && !saved.Freed && !a.allocation.handed.Load() {
+		defer a.lock("").Unlock()
+		a.noteHanded()
+		if saved.Location.Size == 0 || saved.Location != a.allocation.location {
+			r.moved++
+		}
+	}
+	return a, nil
 }
 
 func (d *Device) restore(saved SavedArray) (*allocation, error) {
@@ -88,7 +100,7 @@ func (d *Device) restore(saved SavedArray) (*allocation, error) {
 		a := &allocation{&block{device: d, bytes: saved.Bytes}}
 		a.freed.Store(true)
 		return a, nil
-	case saved.Location.Slab == 0:
+	case saved.Location.Size == 0:
 		a, err := d.allocate(saved.Bytes)
 		if err == nil {
 			err = a.memory.Write(0, saved.Contents)
@@ -106,6 +118,9 @@ func (d *Device) restore(saved SavedArray) (*allocation, error) {
 
 // Close lets the devices use the memory that no array claimed.
 func (r *Restorer) Close() {
+	if r.moved > 0 {
+		fmt.Fprintf(os.Stderr, "Of the buffers whose Handle was taken, %d could not stay where they were: take their handles again.\n", r.moved)
+	}
 	for _, d := range r.context.opened() {
 		if durable, ok := d.driver.(driver.Durable); ok {
 			d.mu.Lock()

@@ -205,6 +205,7 @@ func (s *Stream) sync(op string) {
 	must(op, s.device.check(s.queue.Sync()))
 	clear(s.hosts)
 	delete(s.device.streams, s)
+	must(op, s.device.checkGuards(s.queue))
 }
 
 func (s *Stream) String() string { return "stream on " + s.device.info.Name() }

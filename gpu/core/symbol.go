@@ -53,7 +53,11 @@ func (s *Symbol) host(op string, v reflect.Value) []byte {
 		n, elem = n*elem.host.Len(), plainType(elem.host.Elem())
 	}
 	if elem == nil || !s.param.takes(elem) {
-		fail(op, "%v does not hold %s", s, typeName(v.Type().Elem()))
+		why := ""
+		if elem != nil {
+			why = s.param.mismatch(elem)
+		}
+		fail(op, "%v does not hold %s%s", s, typeName(v.Type().Elem()), why)
 	} else if n*elem.Size > s.bytes {
 		fail(op, "%v has no room for %d bytes", s, n*elem.Size)
 	}
@@ -67,6 +71,7 @@ func (s *Symbol) CopyFrom(src any) {
 	defer s.module.lock(op).Unlock()
 	v := reflect.ValueOf(src)
 	var host []byte
+	short, misfits, isLiteral := literal(v, s.param.Layout)
 	switch p := &s.param; {
 	case !v.IsValid():
 		fail(op, "the source is nil")
@@ -76,6 +81,10 @@ func (s *Symbol) CopyFrom(src any) {
 			fail(op, "%v cannot be set to %s%s", s, describe(src), why)
 		}
 		host = driver.Bytes([]uint64{bits})[:p.Size]
+	case isLiteral && misfits != "":
+		fail(op, "%v cannot be set to %s%s", s, describe(src), misfits)
+	case isLiteral:
+		host = driver.Bytes([]uint64{short})[:p.Size]
 	case v.Kind() == reflect.Slice:
 		host = s.host(op, v)
 	default:

@@ -2,33 +2,50 @@ package worker
 
 import (
 	"encoding/binary"
-	"math/rand/v2"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/gpush/gpush/driver"
 )
 
 // The front end holds a descriptor for each slab of the worker's device memory,
 // which is what keeps that memory when the worker dies. On their own socket, the
-// worker sends a slab's number, with a descriptor to keep it or without one to drop
+// worker sends a slab's addresses, with a descriptor to keep it or without one to drop
 // it, and the front end answers with a byte that is 1 for success.
+
+const extentBytes = 16
+
+func encodeExtent(e driver.Extent) []byte {
+	return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, uint64(e.Base)), uint64(e.Size))
+}
+
+func decodeExtent(b []byte) driver.Extent {
+	return driver.Extent{Base: uintptr(binary.NativeEndian.Uint64(b)), Size: int(binary.NativeEndian.Uint64(b[8:]))}
+}
+
+// snapshotExtent is what a snapshot is kept under. No slab is empty.
+func snapshotExtent(number uint64) driver.Extent { return driver.Extent{Base: uintptr(number)} }
 
 // A vault is the front end's side.
 type vault struct {
 	mu    sync.Mutex
-	files map[uint64]*os.File
+	files map[driver.Extent]*os.File
 }
 
 func (v *vault) serve(conn *net.UnixConn) {
 	defer conn.Close()
-	for number, control := make([]byte, 8), make([]byte, syscall.CmsgSpace(4)); ; {
-		n, controlSize, flags, _, err := conn.ReadMsgUnix(number, control)
-		if err != nil || n != len(number) {
+	for message, control := make([]byte, extentBytes), make([]byte, syscall.CmsgSpace(4)); ; {
+		n, controlSize, flags, _, err := conn.ReadMsgUnix(message, control)
+		if err != nil || n != len(message) {
 			return
 		}
-		id, answer := binary.NativeEndian.Uint64(number), byte(1)
+		id, answer := decodeExtent(message), byte(1)
 		if file := receivedFile(control[:controlSize]); file != nil {
+			v.drop(id)
 			v.mu.Lock()
 			v.files[id] = file
 			v.mu.Unlock()
@@ -53,7 +70,7 @@ func receivedFile(control []byte) *os.File {
 	return nil
 }
 
-func (v *vault) drop(id uint64) {
+func (v *vault) drop(id driver.Extent) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if file := v.files[id]; file != nil {
@@ -62,7 +79,7 @@ func (v *vault) drop(id uint64) {
 	}
 }
 
-func (v *vault) contents() (ids []uint64, files []*os.File) {
+func (v *vault) contents() (ids []driver.Extent, files []*os.File) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for id, file := range v.files {
@@ -75,29 +92,32 @@ func (v *vault) contents() (ids []uint64, files []*os.File) {
 type keeper struct {
 	mu        sync.Mutex
 	conn      *net.UnixConn
-	inherited map[uint64]*os.File
+	inherited map[driver.Extent]*os.File
 }
 
-func (k *keeper) tell(id uint64, control []byte) bool {
+func (k *keeper) tell(id driver.Extent, control []byte) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	answer := []byte{0}
-	if _, _, err := k.conn.WriteMsgUnix(binary.NativeEndian.AppendUint64(nil, id), control, nil); err == nil {
+	if _, _, err := k.conn.WriteMsgUnix(encodeExtent(id), control, nil); err == nil {
 		_, _ = k.conn.Read(answer) // without a front end, nothing is kept
 	}
 	return answer[0] == 1
 }
 
-func (k *keeper) Keep(file *os.File) uint64 {
-	if id := rand.Uint64() | 1; k.tell(id, syscall.UnixRights(int(file.Fd()))) {
-		return id
-	}
-	return 0
+func (k *keeper) Keep(id driver.Extent, file *os.File) bool {
+	return k.tell(id, syscall.UnixRights(int(file.Fd())))
 }
 
-func (k *keeper) Drop(id uint64) { k.tell(id, nil) }
+func (k *keeper) Inherited() []driver.Extent {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Collect(maps.Keys(k.inherited))
+}
 
-func (k *keeper) Inherit(id uint64) *os.File {
+func (k *keeper) Drop(id driver.Extent) { k.tell(id, nil) }
+
+func (k *keeper) Inherit(id driver.Extent) *os.File {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	defer delete(k.inherited, id)
@@ -106,7 +126,7 @@ func (k *keeper) Inherit(id uint64) *os.File {
 
 // dropUnclaimed lets go of what no variable needed.
 func (k *keeper) dropUnclaimed() {
-	for id := range k.inherited {
+	for _, id := range k.Inherited() {
 		_ = k.Inherit(id).Close() // nothing was written through it
 		k.Drop(id)
 	}

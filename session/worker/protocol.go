@@ -9,6 +9,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
 )
@@ -65,7 +66,7 @@ type start struct {
 // A takeover is what an earlier worker left.
 type takeover struct {
 	Journal   session.Journal
-	Inherited []uint64 // the keeper's numbers for the files from inheritedFD on
+	Inherited []driver.Extent // what the keeper has the files under, from inheritedFD on
 	Snapshot  uint64
 }
 

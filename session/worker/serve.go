@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"sync"
@@ -57,7 +58,7 @@ func Serve(backends driver.Backends) error {
 	if err != nil {
 		return err
 	}
-	s := &server{front: newLink[reply, request](control), shown: make(chan struct{}), keeper: &keeper{inherited: map[uint64]*os.File{}}}
+	s := &server{front: newLink[reply, request](control), shown: make(chan struct{}), keeper: &keeper{inherited: map[driver.Extent]*os.File{}}}
 	if s.keeper.conn, err = socketOf(os.NewFile(keeperFD, "keeper")); err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (s *server) takeOver(t *takeover) {
 		s.keeper.inherited[id] = os.NewFile(uintptr(inheritedFD+i), "kept")
 	}
 	var snapshot io.Reader
-	if file := s.keeper.inherited[t.Snapshot]; file != nil {
+	if file := s.keeper.inherited[snapshotExtent(t.Snapshot)]; file != nil {
 		snapshot = io.NewSectionReader(file, 0, math.MaxInt64)
 	}
 	var recovery session.Recovery
@@ -159,7 +160,10 @@ func (s *server) snapshot() uint64 {
 	if err != nil || finished(s.session, func() error { return s.session.Snapshot(file) }).Done.Error != nil {
 		return 0
 	}
-	return s.keeper.Keep(file)
+	if number := rand.Uint64() | 1; s.keeper.Keep(snapshotExtent(number), file) {
+		return number
+	}
+	return 0
 }
 
 // finished runs work, and says how it went.

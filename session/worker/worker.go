@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/cell"
 )
@@ -44,7 +45,7 @@ type Worker struct {
 
 // Start starts a worker, and does not wait for it.
 func Start(options Options) (*Worker, error) {
-	w := &Worker{options: options, journal: session.Journal{}, vault: vault{files: map[uint64]*os.File{}}}
+	w := &Worker{options: options, journal: session.Journal{}, vault: vault{files: map[driver.Extent]*os.File{}}}
 	w.emit.Store(new(func(session.Event) {}))
 	if options.Capture {
 		var err error

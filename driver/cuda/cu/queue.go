@@ -101,7 +101,12 @@ func (q *Queue) Launch(f Function, grid, block [3]int, sharedBytes int, s Stream
 	if q.streak >= burstLength && canShare && q.enqueue(f, grid, block, sharedBytes, s, args) {
 		return nil
 	}
-	return q.direct.launch(q.context, f, grid, block, sharedBytes, s, args)
+	return q.direct.launch(launchKernel, q.context, f, grid, block, sharedBytes, s, args)
+}
+
+// LaunchCooperative is Launch for cuLaunchCooperativeKernel. It is never queued.
+func (q *Queue) LaunchCooperative(f Function, grid, block [3]int, sharedBytes int, s Stream, args [][]byte) error {
+	return q.direct.launch(launchCooperativeKernel, q.context, f, grid, block, sharedBytes, s, args)
 }
 
 // enqueue reports false if the arguments do not fit.
@@ -135,7 +140,7 @@ func (q *Queue) serve() {
 		for end := min(q.given.Load(), n+stride); n < end; n++ {
 			err := unbound
 			if err == nil && q.failure.Load() == nil {
-				err = q.slots[n%uint64(len(q.slots))].launcher.launch()
+				err = q.slots[n%uint64(len(q.slots))].launcher.launch(launchKernel)
 			}
 			if err != nil {
 				q.failure.Store(new(err))

@@ -63,8 +63,11 @@ func MemImportFromShareableHandle(fd int) (AllocationHandle, error) {
 }
 
 // MemAddressReserve is cuMemAddressReserve.
-func MemAddressReserve(size int) (DevicePtr, error) {
-	return get[DevicePtr](memAddressReserve, uintptr(size), 0, 0, 0)
+func MemAddressReserve(size int) (DevicePtr, error) { return MemAddressReserveAt(0, size) }
+
+// MemAddressReserveAt is cuMemAddressReserve, with the address to ask for. The driver may give another.
+func MemAddressReserveAt(wanted DevicePtr, size int) (DevicePtr, error) {
+	return get[DevicePtr](memAddressReserve, uintptr(size), 0, uintptr(wanted), 0)
 }
 
 // MemAddressFree is cuMemAddressFree.

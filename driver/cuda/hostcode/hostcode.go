@@ -11,7 +11,10 @@ import (
 	"slices"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/csource"
 )
+
+type token = csource.Token
 
 // A Device is what a program has for the device.
 type Device struct {
@@ -20,6 +23,7 @@ type Device struct {
 	Prelude   string            // what Text needs of the C library
 	Functions []string          // that were left out
 	Missing   []string          // headers that were not found, and are taken to be the host's
+	Dropped   []string          // the host's headers
 }
 
 // ErrNothing says that a program is all the device's already.
@@ -66,7 +70,7 @@ func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 	p.findMarks()
 	p.findBases()
 	for _, expression := range extra {
-		p.pending = append(p.pending, scan(expression, false))
+		p.pending = append(p.pending, csource.ScanLine(expression))
 	}
 	for _, f := range p.files {
 		for _, d := range f.declarations {
@@ -95,7 +99,7 @@ func (p *program) findMarks() {
 	users := map[string][]string{}
 	for name, body := range p.macros {
 		for _, t := range body {
-			users[t.text] = append(users[t.text], name)
+			users[t.Text] = append(users[t.Text], name)
 		}
 	}
 	p.marks = map[string]bool{}
@@ -110,9 +114,9 @@ func (p *program) findBases() {
 	p.bases = map[string]bool{}
 	for _, f := range p.files {
 		for _, d := range f.declarations {
-			if colon := slices.IndexFunc(d.head, func(t token) bool { return t.text == ":" }); d.definesType && colon >= 0 {
+			if colon := slices.IndexFunc(d.head, func(t token) bool { return t.Text == ":" }); d.definesType && colon >= 0 {
 				for _, t := range d.head[colon:] {
-					p.bases[t.text] = true
+					p.bases[t.Text] = true
 				}
 			}
 		}
@@ -120,16 +124,16 @@ func (p *program) findBases() {
 }
 
 func (p *program) isMarked(d *declaration) bool {
-	return slices.ContainsFunc(d.head, func(t token) bool { return p.marks[t.text] }) || slices.ContainsFunc(d.members, p.isMarked)
+	return slices.ContainsFunc(d.head, func(t token) bool { return p.marks[t.Text] }) || slices.ContainsFunc(d.members, p.isMarked)
 }
 
 // sort keeps d, leaves it out, or lets that depend on whether it is named.
 func (p *program) sort(d *declaration) {
-	switch first := d.tokens[0].text; {
+	switch first := d.tokens[0].Text; {
 	case first == "using" && d.has("namespace"):
-		if len(d.head) > 2 && p.namespaces[d.head[2].text] && (d.head[2].text != "std" || len(d.head) == 3) {
+		if len(d.head) > 2 && p.namespaces[d.head[2].Text] && (d.head[2].Text != "std" || len(d.head) == 3) {
 			p.keep(d)
-			p.usesStd = p.usesStd || d.head[2].text == "std"
+			p.usesStd = p.usesStd || d.head[2].Text == "std"
 		}
 	case p.isMarked(d), p.declaresByMacro(d), first == "static_assert", d.called == "operator" && d.has("constexpr"):
 		p.keep(d)
@@ -141,7 +145,7 @@ func (p *program) sort(d *declaration) {
 		}
 	default:
 		p.changed = true
-		if isDefinition := d.tokens[len(d.tokens)-1].text == "}"; isDefinition && !slices.Contains(p.device.Functions, d.called) {
+		if isDefinition := d.tokens[len(d.tokens)-1].Text == "}"; isDefinition && !slices.Contains(p.device.Functions, d.called) {
 			p.device.Functions = append(p.device.Functions, d.called)
 		}
 	}
@@ -149,11 +153,11 @@ func (p *program) sort(d *declaration) {
 
 // declaresByMacro reports whether d is the call of a macro that declares a type or a constant. Its names cannot be seen.
 func (p *program) declaresByMacro(d *declaration) bool {
-	body := p.macros[d.tokens[0].text]
-	if len(d.head) != 1 || len(body) == 0 || d.tokens[len(d.tokens)-1].text == "}" {
+	body := p.macros[d.tokens[0].Text]
+	if len(d.head) != 1 || len(body) == 0 || d.tokens[len(d.tokens)-1].Text == "}" {
 		return false
-	} else if body[0].text == "(" {
-		body = body[1+slices.IndexFunc(body, func(t token) bool { return t.text == ")" }):]
+	} else if body[0].Text == "(" {
+		body = body[1+slices.IndexFunc(body, func(t token) bool { return t.Text == ")" }):]
 	}
 	declarations, _ := split(body, p.namespaces) // one that is not whole declares nothing by itself
 	return slices.ContainsFunc(declarations, (*declaration).isTypeOrConstant)
@@ -161,9 +165,9 @@ func (p *program) declaresByMacro(d *declaration) bool {
 
 // hasConstantType reports whether d is a variable whose type is an alias such as using cint = const int.
 func (p *program) hasConstantType(d *declaration) bool {
-	return d.called == "" && !d.has("*") && slices.ContainsFunc(p.declaring[d.tokens[0].text], func(alias *declaration) bool {
+	return d.called == "" && !d.has("*") && slices.ContainsFunc(p.declaring[d.tokens[0].Text], func(alias *declaration) bool {
 		has := func(word string) bool {
-			return slices.ContainsFunc(alias.tokens, func(t token) bool { return t.text == word })
+			return slices.ContainsFunc(alias.tokens, func(t token) bool { return t.Text == word })
 		}
 		return alias.has("using", "typedef") && has("const") && !has("*")
 	})
@@ -197,14 +201,14 @@ func (p *program) reach() {
 	for ; len(p.pending) > 0; p.pending = p.pending[1:] {
 		tokens := p.pending[0]
 		for i, t := range tokens {
-			if isInStd(tokens, i) || p.usesStd && i+1 < len(tokens) && tokens[i+1].text == "<" && portableHeader(t.text) != "" && p.declaring[t.text] == nil {
-				p.used["std::"+t.text] = true
+			if isInStd(tokens, i) || p.usesStd && i+1 < len(tokens) && tokens[i+1].Text == "<" && portableHeader(t.Text) != "" && p.declaring[t.Text] == nil {
+				p.used["std::"+t.Text] = true
 			}
-			if !t.isWord() || p.used[t.text] {
+			if !t.IsWord() || p.used[t.Text] {
 				continue
 			}
-			p.used[t.text], p.pending = true, append(p.pending, p.macros[t.text])
-			for _, d := range p.declaring[t.text] {
+			p.used[t.Text], p.pending = true, append(p.pending, p.macros[t.Text])
+			for _, d := range p.declaring[t.Text] {
 				p.keep(d)
 			}
 		}

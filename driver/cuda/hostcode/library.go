@@ -81,13 +81,13 @@ func portableHeader(name string) string {
 }
 
 func isInStd(tokens []token, i int) bool {
-	return i >= 3 && tokens[i-1].text == ":" && tokens[i-3].text == "std"
+	return i >= 3 && tokens[i-1].Text == ":" && tokens[i-3].Text == "std"
 }
 
 // usesHostLibrary reports whether tokens name Thrust, or a part of std that a device does not have.
 func usesHostLibrary(tokens []token) bool {
 	for i, t := range tokens {
-		if t.text == "thrust" || isInStd(tokens, i) && t.text != "printf" && !builtIn().MatchString(t.text) && portableHeader(t.text) == "" {
+		if t.Text == "thrust" || isInStd(tokens, i) && t.Text != "printf" && !builtIn().MatchString(t.Text) && portableHeader(t.Text) == "" {
 			return true
 		}
 	}

@@ -8,15 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpush/gpush/internal/lazy"
+	"github.com/gpush/gpush/driver/csource"
 )
 
 func headerName(number int) string { return fmt.Sprintf("gpush-header-%d.h", number) }
-
-var (
-	include    = lazy.Regexp(`^#\s*include\s*([<"])([^">]+)[">]`)
-	pragmaOnce = lazy.Regexp(`^#\s*pragma\s+once\b`)
-)
 
 func (p *program) read(path, text string, firstLine int) (err error) {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
@@ -25,34 +20,34 @@ func (p *program) read(path, text string, firstLine int) (err error) {
 	var code []token
 	var branches []conditional
 	disabled := 0 // how deep inside #if 0
-	for _, t := range scan(text, true) {
-		if !t.isDirective() {
+	for _, t := range csource.Scan(text) {
+		if !t.IsDirective() {
 			if disabled == 0 {
 				code = append(code, t)
 			}
 			continue
 		}
 		f.directives = append(f.directives, t)
-		words := append(scan(t.text[1:], false), token{}, token{})
-		switch code, branches = p.branch(f, words[0].text, code, branches); {
-		case disabled > 0 && strings.HasPrefix(words[0].text, "if"), words[0].text == "if" && words[1].text == "0" && words[2].text == "":
+		words := append(csource.ScanLine(t.Text[1:]), token{}, token{})
+		switch code, branches = p.branch(f, words[0].Text, code, branches); {
+		case disabled > 0 && strings.HasPrefix(words[0].Text, "if"), words[0].Text == "if" && words[1].Text == "0" && words[2].Text == "":
 			disabled++
-		case disabled > 0 && words[0].text == "endif", disabled == 1 && strings.HasPrefix(words[0].text, "el"):
+		case disabled > 0 && words[0].Text == "endif", disabled == 1 && strings.HasPrefix(words[0].Text, "el"):
 			disabled--
 		case disabled > 0:
-		case strings.HasPrefix(words[0].text, "if") || words[0].text == "elif":
+		case strings.HasPrefix(words[0].Text, "if") || words[0].Text == "elif":
 			p.pending = append(p.pending, words[:len(words)-2]) // a macro of a header that is left out must keep its value
-		case words[0].text == "define" && len(words) > 3:
-			p.macros[words[1].text] = append(p.macros[words[1].text], words[2:len(words)-2]...)
-		case words[0].text == "include":
+		case words[0].Text == "define" && len(words) > 3:
+			p.macros[words[1].Text] = append(p.macros[words[1].Text], words[2:len(words)-2]...)
+		case words[0].Text == "include":
 			err = errors.Join(err, p.include(f, t))
 		}
 	}
-	slices.SortFunc(f.aside, func(a, b token) int { return a.start - b.start })
+	slices.SortFunc(f.aside, func(a, b token) int { return a.Start - b.Start })
 	if err == nil {
 		if f.declarations, err = split(code, p.namespaces); err != nil {
 			at, _ := errors.AsType[*unmatched](err)
-			err = fmt.Errorf("%s(%d): error: %w", path, firstLine+strings.Count(text[:at.start], "\n"), err)
+			err = fmt.Errorf("%s(%d): error: %w", path, firstLine+strings.Count(text[:at.Start], "\n"), err)
 		}
 	}
 	return err
@@ -75,7 +70,7 @@ func (p *program) branch(f *file, directive string, code []token, open []conditi
 	c, opens := &open[len(open)-1], 0
 	if (isElse || c.later) && len(open) < maxNesting {
 		for _, t := range code[c.start:] {
-			opens += map[string]int{"{": 1, "(": 1, "}": -1, ")": -1}[t.text]
+			opens += map[string]int{"{": 1, "(": 1, "}": -1, ")": -1}[t.Text]
 		}
 	}
 	if !c.later {
@@ -91,16 +86,16 @@ func (p *program) branch(f *file, directive string, code []token, open []conditi
 }
 
 func (p *program) include(f *file, directive token) error {
-	parts := include().FindStringSubmatch(directive.text)
-	if parts == nil {
+	include, _ := directive.Include()
+	name, dirs := include.Name, p.dirs
+	if name == "" {
 		return nil
 	}
-	name, dirs := parts[2], p.dirs
-	if parts[1] == `"` {
+	if include.Quoted {
 		dirs = slices.Concat([]string{filepath.Dir(f.path)}, dirs)
 	}
 	switch path := find(name, dirs); {
-	case path != "" && (parts[1] == `"` || !hostHeader().MatchString(name)):
+	case path != "" && (include.Quoted || !hostHeader().MatchString(name)):
 		number, known := p.numbers[path]
 		if !known {
 			number = len(p.files)
@@ -116,7 +111,10 @@ func (p *program) include(f *file, directive token) error {
 	case (strings.HasPrefix(name, "cublas") || strings.HasPrefix(name, "cufft")) && find("cuComplex.h", p.system) != "":
 		p.used["cuComplex.h"] = true
 	case hostHeader().MatchString(name):
-	case find(name, p.system) != "" || deviceHeader().MatchString(name) || parts[1] == `"`: // if the program's own is missing, the compiler says so
+		if !slices.Contains(p.device.Dropped, name) {
+			p.device.Dropped = append(p.device.Dropped, name)
+		}
+	case find(name, p.system) != "" || deviceHeader().MatchString(name) || include.Quoted: // if the program's own is missing, the compiler says so
 		p.usesToolkit = true
 		return nil
 	case !slices.Contains(p.device.Missing, name):

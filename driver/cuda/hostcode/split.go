@@ -22,7 +22,7 @@ type declaration struct {
 }
 
 func (d *declaration) has(words ...string) bool {
-	return slices.ContainsFunc(d.head, func(t token) bool { return slices.Contains(words, t.text) })
+	return slices.ContainsFunc(d.head, func(t token) bool { return slices.Contains(words, t.Text) })
 }
 
 // isTypeOrConstant reports whether device code could use d, though it is not marked.
@@ -37,16 +37,16 @@ func (d *declaration) isTypeOrConstant() bool {
 	case d.called != "":
 		return false
 	}
-	isForward := len(d.head) >= 2 && slices.Contains(typeWords, d.head[len(d.head)-2].text)
+	isForward := len(d.head) >= 2 && slices.Contains(typeWords, d.head[len(d.head)-2].Text)
 	return isForward || d.has("const") && !d.has("*")
 }
 
 // isFunction reports whether d declares a function that is not the compiler's own, as one that is = default is.
 func (d *declaration) isFunction() bool {
-	if d.called == "" || d.tokens[len(d.tokens)-1].text == "}" {
+	if d.called == "" || d.tokens[len(d.tokens)-1].Text == "}" {
 		return d.called != ""
 	}
-	word, isMacro := d.tokens[max(0, len(d.tokens)-2)].text, len(d.called) > 1 && d.called == strings.ToUpper(d.called)
+	word, isMacro := d.tokens[max(0, len(d.tokens)-2)].Text, len(d.called) > 1 && d.called == strings.ToUpper(d.called)
 	return word != "default" && word != "delete" && !isMacro && !d.has("typedef", "using", "static_assert")
 }
 
@@ -57,7 +57,7 @@ var typeWords = []string{"struct", "class", "union", "enum"}
 
 // hostVariables returns what follows the body in a declaration such as struct S {...} s;
 func (d *declaration) hostVariables() []token {
-	if last := len(d.tokens) - 1; d.definesType && !d.has("typedef", "const", "constexpr") && d.bodyLength < last && d.tokens[d.bodyLength].text != "__attribute__" {
+	if last := len(d.tokens) - 1; d.definesType && !d.has("typedef", "const", "constexpr") && d.bodyLength < last && d.tokens[d.bodyLength].Text != "__attribute__" {
 		return d.tokens[d.bodyLength:last]
 	}
 	return nil
@@ -67,7 +67,7 @@ func (d *declaration) hostVariables() []token {
 type unmatched token
 
 func (u *unmatched) Error() string {
-	return "this " + u.text + " has no match, so host code cannot be told from device code"
+	return "this " + u.Text + " has no match, so host code cannot be told from device code"
 }
 
 // Namespaces and classes nest far less deeply in any real program.
@@ -84,10 +84,10 @@ func split(tokens []token, namespaces map[string]bool) ([]*declaration, error) {
 	s := &splitter{tokens, make([]int, len(tokens)), namespaces}
 	var open []int
 	for i, t := range tokens {
-		if t.text == "(" || t.text == "[" || t.text == "{" {
+		if t.Text == "(" || t.Text == "[" || t.Text == "{" {
 			open = append(open, i)
-		} else if kind := strings.Index(")]}", t.text); len(t.text) == 1 && kind >= 0 {
-			if len(open) == 0 || tokens[open[len(open)-1]].text[0] != "([{"[kind] {
+		} else if kind := strings.Index(")]}", t.Text); len(t.Text) == 1 && kind >= 0 {
+			if len(open) == 0 || tokens[open[len(open)-1]].Text[0] != "([{"[kind] {
 				return nil, new(unmatched(t))
 			}
 			s.closing[open[len(open)-1]], open = i, open[:len(open)-1]
@@ -106,7 +106,7 @@ func (s *splitter) text(i int) string {
 	if i < 0 || i >= len(s.tokens) {
 		return ""
 	}
-	return s.tokens[i].text
+	return s.tokens[i].Text
 }
 
 func (s *splitter) list(i, end int) (list []*declaration) {
@@ -145,18 +145,18 @@ scan:
 	for ; i < end; i++ {
 		t := s.tokens[i]
 		switch {
-		case t.text == "operator" && !assigned:
+		case t.Text == "operator" && !assigned:
 			for d.called = "operator"; i+2 < end && s.text(i+1) != "(" && s.text(i+1) != "[" && s.text(i+1) != ";"; {
 				i++
 			}
-		case t.text == "<" && !assigned:
+		case t.Text == "<" && !assigned:
 			i = s.skipArguments(i, end)
-		case t.text == ";":
+		case t.Text == ";":
 			break scan
-		case t.text == "=" || t.text == ",":
-			assigned = t.text == "="
-		case t.text == "(" || t.text == "[":
-			if t.text == "(" && !assigned && d.called == "" && i > start && !slices.Contains(attributes, s.text(i-1)) {
+		case t.Text == "=" || t.Text == ",":
+			assigned = t.Text == "="
+		case t.Text == "(" || t.Text == "[":
+			if t.Text == "(" && !assigned && d.called == "" && i > start && !slices.Contains(attributes, s.text(i-1)) {
 				d.called, d.signatureLength = d.lastWord(), s.closing[i]+1-start
 				if next := s.text(i + 1); next == "*" { // a pointer to a function or an array
 					d.names, d.called = append(d.names, s.text(s.closing[i]-1)), ""
@@ -165,10 +165,10 @@ scan:
 				}
 			}
 			isMacro := i == start+1 && d.called == strings.ToUpper(d.called)
-			if i = s.closing[i]; isMacro && i+1 < end && s.tokens[i+1].startsLine && s.tokens[i+1].isWord() {
+			if i = s.closing[i]; isMacro && i+1 < end && s.tokens[i+1].StartsLine && s.tokens[i+1].IsWord() {
 				break scan // it needs no semicolon
 			}
-		case t.text == "{":
+		case t.Text == "{":
 			body := i
 			if i = s.closing[i]; d.called != "" && !assigned && (arrow || slices.Contains(beforeBody, s.text(body-1))) {
 				break scan
@@ -176,11 +176,11 @@ scan:
 				d.called, d.definesType, d.bodyLength = "", true, i+1-start
 				s.readBody(d, body)
 			}
-		case !assigned || t.text == "__global__": // after a missing semicolon, which is the compiler's to report
-			d.head, arrow = append(d.head, t), arrow || t.text == "-"
-			isType = isType || slices.Contains(typeWords, t.text)
-			if t.isWord() && slices.Contains(afterName, s.text(i+1)) && s.text(i+2) != ":" && !slices.Contains(keywords, t.text) {
-				d.names = append(d.names, t.text)
+		case !assigned || t.Text == "__global__": // after a missing semicolon, which is the compiler's to report
+			d.head, arrow = append(d.head, t), arrow || t.Text == "-"
+			isType = isType || slices.Contains(typeWords, t.Text)
+			if t.IsWord() && slices.Contains(afterName, s.text(i+1)) && s.text(i+2) != ":" && !slices.Contains(keywords, t.Text) {
+				d.names = append(d.names, t.Text)
 			}
 		}
 	}
@@ -190,8 +190,8 @@ scan:
 
 func (d *declaration) lastWord() string {
 	for _, t := range slices.Backward(d.head) {
-		if t.isWord() {
-			return t.text
+		if t.IsWord() {
+			return t.Text
 		}
 	}
 	return ""
@@ -222,6 +222,6 @@ func (s *splitter) readBody(d *declaration, body int) {
 		return
 	}
 	for _, t := range s.tokens[body:s.closing[body]] {
-		d.names = append(d.names, t.text)
+		d.names = append(d.names, t.Text)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (f *file) blank(t token) {
-	for i := t.start; i < t.end(); i++ {
+	for i := t.Start; i < t.End(); i++ {
 		if f.text[i] != '\n' {
 			f.text[i] = ' '
 		}
@@ -22,7 +22,7 @@ func (f *file) blankAll(declarations []*declaration) {
 		if d.kept {
 			f.blankAll(d.members)
 			if d.unmarked {
-				f.edits[d.head[slices.IndexFunc(d.head, func(t token) bool { return t.text == "constexpr" })]] = "__device__ constexpr"
+				f.edits[d.head[slices.IndexFunc(d.head, func(t token) bool { return t.Text == "constexpr" })]] = "__device__ constexpr"
 			}
 			for _, t := range d.variables {
 				f.blank(t)
@@ -37,15 +37,15 @@ func (f *file) blankAll(declarations []*declaration) {
 			f.blank(t)
 		}
 		if d.stub {
-			f.edits[d.tokens[0]], f.edits[dropped[0]] = "__device__ "+d.tokens[0].text, ";"
+			f.edits[d.tokens[0]], f.edits[dropped[0]] = "__device__ "+d.tokens[0].Text, ";"
 		}
-		first, last := d.tokens[0].start, d.tokens[len(d.tokens)-1].start
+		first, last := d.tokens[0].Start, d.tokens[len(d.tokens)-1].Start
 		for _, t := range between(f.aside, first, last) {
 			f.blank(t)
 		}
 		// A pragma is about the statement after it.
 		for _, t := range between(f.directives, first, last) {
-			if strings.Contains(t.text, "pragma") && !strings.Contains(t.text, "define") {
+			if strings.Contains(t.Text, "pragma") && !strings.Contains(t.Text, "define") {
 				f.blank(t)
 			}
 		}
@@ -54,7 +54,7 @@ func (f *file) blankAll(declarations []*declaration) {
 
 func between(tokens []token, first, last int) []token {
 	index := func(at int) int {
-		i, _ := slices.BinarySearchFunc(tokens, at, func(t token, at int) int { return t.start - at })
+		i, _ := slices.BinarySearchFunc(tokens, at, func(t token, at int) int { return t.Start - at })
 		return i
 	}
 	return tokens[index(first):index(last)]
@@ -65,14 +65,14 @@ func (p *program) write(f *file) string {
 	var text strings.Builder
 	done, once := 0, false
 	for _, t := range f.directives {
-		if pragmaOnce().MatchString(t.text) {
+		if name, rest := t.Directive(); name == "pragma" && len(rest) > 0 && rest[0].Text == "once" {
 			f.edits[t], once = "", true
 		}
 	}
-	for _, t := range slices.SortedFunc(maps.Keys(f.edits), func(a, b token) int { return a.start - b.start }) {
-		text.Write(f.text[done:t.start])
-		text.WriteString(f.edits[t] + strings.Repeat("\n", strings.Count(t.text, "\n")))
-		done = t.end()
+	for _, t := range slices.SortedFunc(maps.Keys(f.edits), func(a, b token) int { return a.Start - b.Start }) {
+		text.Write(f.text[done:t.Start])
+		text.WriteString(f.edits[t] + strings.Repeat("\n", strings.Count(t.Text, "\n")))
+		done = t.End()
 	}
 	text.Write(f.text[done:])
 	if f == p.files[0] {

@@ -74,8 +74,16 @@ func CreateBufferWithProperties(c Context, properties []int, flags uint64, size 
 	})
 }
 
-// CreateSubBuffer is clCreateSubBuffer, of a region.
+// CreateSubBuffer is clCreateSubBuffer, of a region. m may itself be a sub-buffer, as a gpu.Buffer's handle often is.
 func CreateSubBuffer(m Mem, flags uint64, offset, size int) (Mem, error) {
+	if start, err := GetMemObjectInfo(m, MemOffset); err == nil && start.Int() > 0 {
+		parent, _ := GetMemObjectInfo(m, MemAssociatedMemobject) // m has just answered
+		whole, _ := GetMemObjectInfo(m, MemSize)
+		if offset < 0 || size > whole.Int()-offset {
+			return 0, &Error{createSubBuffer.name, InvalidValue}
+		}
+		m, offset = Mem(parent.Int()), start.Int()+offset
+	}
 	return as[Mem](createSubBuffer.create(uintptr(m), uintptr(flags), BufferCreateTypeRegion, uintptr(unsafe.Pointer(&[2]int{offset, size}))))
 }
 

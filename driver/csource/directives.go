@@ -1,0 +1,58 @@
+package csource
+
+import "strings"
+
+// Directive returns the name of a directive, such as "define", and the tokens after that.
+func (t Token) Directive() (name string, rest []Token) {
+	if !t.IsDirective() {
+		return "", nil
+	}
+	words := ScanLine(t.Text)[1:]
+	if len(words) == 0 {
+		return "", nil
+	}
+	return words[0].Text, words[1:]
+}
+
+// An Include is an #include directive.
+type Include struct {
+	Name   string // "" if a macro gives it
+	Quoted bool   // so it is first looked for beside the file
+}
+
+// Include reports whether t includes a file.
+func (t Token) Include() (Include, bool) {
+	name, rest := t.Directive()
+	if name != "include" && name != "include_next" || len(rest) == 0 {
+		return Include{}, false
+	}
+	spelled := t.Text[rest[0].Start:]
+	closer := map[byte]string{'"': `"`, '<': ">"}[spelled[0]]
+	if file, _, closed := strings.Cut(spelled[1:], closer); closer != "" && closed {
+		return Include{file, closer == `"`}, true
+	}
+	return Include{}, true
+}
+
+// Includes lists what text may include.
+func Includes(text string) (all []Include) {
+	if !strings.Contains(text, "include") {
+		return nil
+	}
+	for _, t := range Scan(text) {
+		if include, ok := t.Include(); ok {
+			all = append(all, include)
+		}
+	}
+	return all
+}
+
+// withoutDirectives returns the tokens of text that are not directives.
+func withoutDirectives(text string) (code []Token) {
+	for _, t := range Scan(text) {
+		if !t.IsDirective() {
+			code = append(code, t)
+		}
+	}
+	return code
+}
