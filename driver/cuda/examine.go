@@ -11,8 +11,8 @@ import (
 	"github.com/gpush/gpush/driver/cuda/cu"
 )
 
-// CompilerSubject starts the subject of each finding about NVRTC.
-const CompilerSubject = "NVRTC"
+// CompilerWithoutGPU is the subject of the finding about NVRTC when there is no card to try it with.
+const CompilerWithoutGPU = "NVRTC"
 
 // Examine implements driver.Examiner.
 func (Backend) Examine() []driver.Finding {
@@ -26,11 +26,11 @@ func (Backend) Examine() []driver.Finding {
 	for _, info := range all {
 		if arch, err := archOf(info.Index); err == nil && !slices.Contains(archs, arch) {
 			archs = append(archs, arch)
-			findings = append(findings, examineToolkit(CompilerSubject+" for "+arch, arch)...)
+			findings = append(findings, examineToolkit("NVRTC for "+arch, arch)...)
 		}
 	}
 	if archs == nil {
-		findings = append(findings, examineToolkit(CompilerSubject, anyArch)...)
+		findings = append(findings, examineToolkit(CompilerWithoutGPU, anyArch)...)
 	}
 	return findings
 }
