@@ -4,7 +4,6 @@ package cuda
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -106,7 +105,10 @@ func (Backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{id: q.device, nearby: driver.ParseCPUs(all[index].CPUs), printers: map[*loaded]bool{}, arch: fmt.Sprintf("sm_%d%d", q.get(cu.DeviceAttributeComputeCapabilityMajor), q.get(cu.DeviceAttributeComputeCapabilityMinor))}
+	d := &device{id: q.device, nearby: driver.ParseCPUs(all[index].CPUs), printers: map[*loaded]bool{}}
+	if d.arch, err = archOf(index); err != nil {
+		return nil, err
+	}
 	exportable := q.get(cu.DeviceAttributeVirtualMemoryManagementSupported) != 0 && q.get(cu.DeviceAttributeHandleTypePosixFileDescriptorSupported) != 0
 	if q.err == nil {
 		d.context, q.err = cu.DevicePrimaryCtxRetain(q.device)
