@@ -18,14 +18,15 @@ func TestGoKernelsCompileWithEachToolkit(t *testing.T) {
 	standIn := newMachine(t)
 	random, _ := randprog.Kernels(*firstSeed, 4)
 	random, _, _ = strings.Cut(random, "func main")
-	script := read(t, "testdata/built-ins.gpush")
+	cells := []string{read(t, "testdata/built-ins.gpush")}
 	for _, declarations := range []string{random, read(t, "testdata/every-feature.gpush")} {
-		script += "%%\n" + declarations + "\n%%\n"
+		cells = append(cells, declarations)
 		for _, name := range regexp.MustCompile(`(?m)^func (\w+)\(t gpu.Thread`).FindAllStringSubmatch(declarations, -1) {
-			script += "%kernel " + name[1] + "\n"
+			cells = append(cells, "%kernel "+name[1])
 		}
 	}
-	for _, c := range [][2]int{{11, 50}, {12, 50}, {13, 75}, {13, 120}} {
+	script := strings.Join(cells, "\n%%\n")
+	for _, c := range [][2]int{{11, 60}, {12, 60}, {13, 75}, {13, 120}} {
 		t.Run(fmt.Sprintf("%d for sm_%d", c[0], c[1]), func(t *testing.T) {
 			got, status := standIn.with(t, fmt.Sprint(c[1]), 13000, c[0]).run(t, "s.gpush", script, "--device", "cuda")
 			if status != 0 || strings.Count(got, fmt.Sprint("cubin for sm_", c[1])) < 20 {

@@ -23,7 +23,7 @@ func (u *Unit) explain(err error) error {
 		return err
 	}
 	log := rejected.Log
-	for _, note := range slices.Concat(u.leftOutNotes(log), u.archNotes(log)) {
+	for _, note := range slices.Concat(u.leftOutNotes(log), u.archNotes(log), u.ageNotes(log)) {
 		log += "\nnote: " + note
 	}
 	return &driver.CompileError{Log: log}

@@ -128,7 +128,7 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string, err error)
 	for _, instance := range u.instances {
 		p.Expressions = append(p.Expressions, "&"+instance)
 	}
-	return p, dirs, own, nil
+	return t.withSystemHeaders(p, dirs), dirs, own, nil
 }
 
 // analyze compiles, and again with more name expressions until every signature is known.
