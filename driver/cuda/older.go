@@ -26,8 +26,8 @@ func (t *toolkit) withSystemHeaders(p nvrtc.Program, dirs []string) nvrtc.Progra
 // ageNotes explain a rejection that a newer toolkit would not give.
 func (u *Unit) ageNotes(log string) []string {
 	t, err := targetFor(u.arch)
-	if err == nil && !t.since(12, 4) && strings.Contains(log, "/cub/") && strings.Contains(log, "cannot open source file") {
-		return []string{"CUB needs NVRTC 12.4 or later, and this is " + t.Version.String()}
+	if err == nil && !t.since(12, 6) && strings.Contains(log, "/cub/") && strings.Contains(log, "cannot open source file") {
+		return []string{"the CUB of CUDA " + t.Version.String() + " needs a host's compiler: use NVRTC 12.6 or later"}
 	}
 	return nil
 }
