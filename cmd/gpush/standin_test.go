@@ -111,6 +111,7 @@ func TestTheChoiceOfToolkit(t *testing.T) {
 		"the first that fits":              {"90", 13000, []int{12, 13}, "12", "cubin for sm_90"},
 		"Maxwell is too old for 13":        {"50", 13000, []int{13, 12}, "12", "cubin for sm_50"},
 		"Turing with an old driver":        {"75", 11040, []int{13, 12, 11}, "11", "cubin for sm_75"},
+		"the driver assembles for 11":      {"86", 12040, []int{11}, "11", "PTX for sm_86"},
 		"a driver of an earlier minor":     {"75", 12020, []int{13, 12}, "12", "cubin for sm_75"},
 		"Blackwell prefers its own":        {"120", 13000, []int{11, 12, 13}, "13", "cubin for sm_120"},
 		"Blackwell with an older toolkit":  {"100", 12080, []int{11}, "11", "PTX for sm_90"},

@@ -17,7 +17,7 @@ import (
 type target struct {
 	*toolkit
 	arch    string // to compile for
-	viaPTX  bool   // the card is newer than the toolkit, so the driver finishes the compiling
+	viaPTX  bool   // the driver finishes the compiling, because the toolkit cannot or would do it worse
 	refusal error  // why this machine's driver cannot run the code, which is then good only for checking
 }
 
@@ -47,7 +47,7 @@ func targetFor(arch string) (*target, error) {
 	return choose.(func() (*target, error))()
 }
 
-// chooseTarget takes the first toolkit that knows the card, and otherwise the one whose PTX is nearest to it.
+// chooseTarget takes the first toolkit whose cubins will do, and otherwise the newest whose PTX will.
 func chooseTarget(card int, driverVersion version) (*target, error) {
 	var nearest, onlyChecks *target
 	var reasons []string
@@ -91,7 +91,9 @@ func (t *toolkit) target(card int, driverVersion version) (*target, error) {
 	} else if !knowsCard {
 		i--
 	}
-	chosen := &target{toolkit: t, arch: fmt.Sprint("sm_", t.Archs[i]), viaPTX: !knowsCard}
+	// The assembler of CUDA 11.8 and 12.0 takes the sign of a negated 64-bit integer from its high half alone. That of 12.2 is right.
+	driverAssemblesBetter := !t.since(12, 2) && driverVersion >= versionOf(12, 2)
+	chosen := &target{toolkit: t, arch: fmt.Sprint("sm_", t.Archs[i]), viaPTX: !knowsCard || driverAssemblesBetter}
 	// A driver runs cubins from any toolkit of its major version, but reads no PTX that is newer than itself.
 	if driverVersion != 0 && (t.Version.major() > driverVersion.major() || chosen.viaPTX && t.Version > driverVersion) {
 		return chosen, fmt.Errorf("is newer than the driver, which is for CUDA %s", driverVersion)
