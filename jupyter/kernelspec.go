@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/google/renameio/v2"
+	"github.com/gpush/gpush/internal/replace"
 )
 
 // UserDir returns the folder of the kernelspec in the user's own Jupyter data.
@@ -44,7 +44,7 @@ func Install(dir string, command []string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, "kernel.json"), append(spec, '\n'), 0o644)
+	return replace.File(filepath.Join(dir, "kernel.json"), append(spec, '\n'))
 }
 
 // Uninstall removes what Install wrote.

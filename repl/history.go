@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"github.com/gpush/gpush/internal/replace"
 )
 
 // maxHistory is the size at which the file loses its older half. A cell of over a quarter of that is not written.
@@ -32,7 +32,7 @@ func loadHistory() *history {
 	text := string(data)
 	if len(text) > maxHistory {
 		_, text, _ = strings.Cut(text[len(text)-maxHistory/2:], "\n")
-		_ = renameio.WriteFile(h.path, []byte(text), 0o600, renameio.WithTempDir(filepath.Dir(h.path))) // or it stays long
+		_ = replace.File(h.path, []byte(text)) // or it stays long
 	}
 	for line := range strings.Lines(strings.ToValidUTF8(text, "\uFFFD")) {
 		if line = strings.TrimRight(line, "\r\n"); line != "" {

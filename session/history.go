@@ -21,6 +21,7 @@ import (
 type history struct {
 	cells   []string
 	attempt attempt
+	nested  bool              // the attempt is at a cell of a script that %run was given
 	saves   map[string]string // the digest of what %save last wrote to each file
 	publish func(Saved)       // nil if nothing outlives the process
 }
@@ -48,7 +49,7 @@ func (h *history) publishNext(text string) {
 func (h *history) begin(c cell.Cell, items []cell.Item, program *eval.Program) {
 	h.attempt = append(h.attempt, &attemptedPart{text: c.Text, items: items, program: program})
 	mayDeclare := slices.ContainsFunc([]string{"func", "type", "const", "import"}, func(word string) bool { return strings.Contains(c.Text, word) })
-	if mayDeclare && h.publish != nil {
+	if mayDeclare && h.publish != nil && !h.nested {
 		h.publishNext(h.attempt.salvage(false))
 	}
 }
@@ -60,19 +61,40 @@ func (h *history) stepped() {
 	}
 }
 
-// end adds a cell to the history: all of it if it succeeded, and otherwise as much as took effect.
+// end adds a cell to the history.
 func (h *history) end(c cell.Cell, err error) {
-	var text string
-	if err == nil {
-		text = withoutHistoryMagics(c)
-	} else {
-		text = h.attempt.salvage(isFault(err))
-	}
-	h.attempt = nil
-	text = strings.TrimSpace(text)
+	text := h.conclude(c, err)
 	if h.publishNext(text); text != "" {
 		h.cells = append(h.cells, text)
 	}
+}
+
+// conclude returns all of a cell if it succeeded, and otherwise as much as took effect.
+func (h *history) conclude(c cell.Cell, err error) string {
+	attempt := h.attempt
+	if h.attempt = nil; err != nil {
+		return strings.TrimSpace(attempt.salvage(isFault(err)))
+	}
+	return strings.TrimSpace(withoutHistoryMagics(c))
+}
+
+// follow runs the cells of a script. If one fails, the history cannot have the line that ran the script, so it gets what took effect instead.
+func (h *history) follow(cells []cell.Cell, run func(cell.Cell) error) error {
+	outer, wasNested := h.attempt, h.nested
+	h.attempt, h.nested = nil, true
+	defer func() { h.attempt, h.nested = outer, wasNested }()
+	var texts []string
+	for _, c := range cells {
+		err := run(c)
+		if text := h.conclude(c, err); text != "" {
+			texts = append(texts, text)
+		}
+		if err != nil {
+			outer[len(outer)-1].script = texts
+			return err
+		}
+	}
+	return nil
 }
 
 func isFault(err error) bool {

@@ -135,7 +135,9 @@ func (s *Session) shell(ctx context.Context, line string) error {
 const maxRunDepth = 64
 
 func (s *Session) runFile(c call) error {
-	return s.withScript(c.args[0], func(script cell.Cell) error { return s.runCells(c.ctx, script) })
+	return s.withScript(c.args[0], func(script cell.Cell) error {
+		return s.history.follow(script.Split(), func(inner cell.Cell) error { return s.runCells(c.ctx, inner) })
+	})
 }
 
 func (s *Session) withScript(path string, use func(cell.Cell) error) error {

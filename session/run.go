@@ -32,9 +32,7 @@ func (s *Session) runGo(ctx context.Context, c cell.Cell) error {
 		}
 		program.Declare()
 		s.publish()
-		if s.depth == 0 {
-			s.history.begin(c, items, program)
-		}
+		s.history.begin(c, items, program)
 		return program.Run(ctx, func(item cell.Item, body func()) error { return s.command(ctx, item, body) })
 	})
 }
@@ -44,9 +42,7 @@ func (s *Session) RouteStderr() { s.eval.RouteStderr() }
 
 // stepped is called after each top-level statement.
 func (s *Session) stepped() {
-	if s.depth == 0 {
-		s.history.stepped()
-	}
+	s.history.stepped()
 	stderr.Settle()
 	s.publish()
 }

@@ -22,6 +22,7 @@ type attemptedPart struct {
 	items     []cell.Item
 	program   *eval.Program
 	stepsDone int
+	script    []string // the cells that took effect, if it failed in a %run
 }
 
 // salvage returns a cell that leaves a session as the attempt left this one. After a kernel's
@@ -30,6 +31,12 @@ func (a attempt) salvage(faulted bool) string {
 	var lines []string
 	for _, part := range a {
 		lines = append(lines, part.salvage(faulted)...)
+		for _, text := range part.script {
+			if len(lines) > 0 {
+				lines = append(lines, "%%")
+			}
+			lines = append(lines, text)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -40,6 +40,9 @@ func (p *Packer) AddBuffer(name string, a *core.Array) {
 	p.names[a] = cmp.Or(p.names[a], name)
 }
 
+// A longer list of plain structs is stored as its bytes, which is far smaller, but fits only a type with the same layout.
+const maxByField = 1000
+
 var errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)
 
 // Add adds any other variable, or none of it.
@@ -112,8 +115,8 @@ func (p *Packer) pack(at *path, v reflect.Value) (n *Node, err error) {
 			return nil, err // it was left out
 		}
 	case reflect.Slice, reflect.Array:
-		if isNumber(t.Elem()) {
-			return &Node{Type: t.Elem().Kind().String(), Bytes: bytesOf(v)}, nil
+		if isNumber(t.Elem()) || v.Len() > maxByField && t.Elem().Size() > 0 && layoutOf(t.Elem()) != "" {
+			return &Node{Type: layoutOf(t.Elem()), Bytes: bytesOf(v)}, nil
 		}
 		n = &Node{Items: make([]*Node, v.Len())}
 		for i := 0; i < v.Len() && err == nil; i++ {

@@ -6,6 +6,7 @@
 package stored
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -20,9 +21,9 @@ type Notes struct {
 
 // A Node is a value. A nil Node is a zero value.
 type Node struct {
-	Type   string           `json:"type,omitzero"`   // of a variable, of what an interface holds, or of the numbers in Bytes
+	Type   string           `json:"type,omitzero"`   // of a variable or of what an interface holds; or the layout of each element in Bytes
 	Array  string           `json:"array,omitzero"`  // the name of a buffer's array
-	Bytes  []byte           `json:"bytes,omitzero"`  // a string, or one or more little-endian numbers
+	Bytes  []byte           `json:"bytes,omitzero"`  // a string, or plain data as it lies in a little-endian machine's memory
 	Items  []*Node          `json:"items,omitzero"`  // of a slice or an array; of a map, each key and then its value
 	Fields map[string]*Node `json:"fields,omitzero"` // of a struct
 	Value  *Node            `json:"value,omitzero"`  // of a variable or an interface, or what a pointer points to
@@ -54,7 +55,30 @@ func isOpaque(t reflect.Type) bool {
 
 func isNumber(t reflect.Type) bool { return t.Kind() <= reflect.Complex128 }
 
-// bytesOf returns the memory of an addressable number, or of the numbers in a slice or an addressable array.
+// layoutOf describes plain data, down to the names and offsets of its fields. It returns "" for any other type.
+func layoutOf(t reflect.Type) string {
+	switch {
+	case isNumber(t):
+		return t.Kind().String()
+	case t.Kind() == reflect.Array:
+		if elem := layoutOf(t.Elem()); elem != "" {
+			return fmt.Sprintf("[%d]%s", t.Len(), elem)
+		}
+	case t.Kind() == reflect.Struct && !isOpaque(t):
+		var fields []string
+		for f := range t.Fields() {
+			layout := layoutOf(f.Type)
+			if layout == "" {
+				return ""
+			}
+			fields = append(fields, fmt.Sprintf("%s %s at %d", f.Name, layout, f.Offset))
+		}
+		return "{" + strings.Join(fields, "; ") + "}"
+	}
+	return ""
+}
+
+// bytesOf returns the memory of an addressable number, or of the elements of a slice or an addressable array.
 func bytesOf(v reflect.Value) []byte {
 	if v.Kind() == reflect.Slice {
 		return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size()))

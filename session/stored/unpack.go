@@ -111,17 +111,18 @@ func setLength(v reflect.Value, n int) bool {
 }
 
 func setFromBytes(v reflect.Value, n *Node) bool {
-	number, isList := v.Type(), v.Kind() == reflect.Slice || v.Kind() == reflect.Array
-	if isList {
-		number = number.Elem()
-	}
-	switch {
-	case number.Kind().String() != n.Type:
-		return false
-	case v.Kind() == reflect.String:
+	if v.Kind() == reflect.String {
 		v.SetString(string(n.Bytes))
-		return true
-	case !isNumber(number) || isList && !setLength(v, len(n.Bytes)/int(number.Size())):
+		return n.Type == "string"
+	}
+	elem, isList := v.Type(), v.Kind() == reflect.Slice || v.Kind() == reflect.Array
+	if isList {
+		elem = elem.Elem()
+	}
+	if n.Type == "" || layoutOf(elem) != n.Type || elem.Size() == 0 {
+		return false
+	}
+	if isList && !setLength(v, len(n.Bytes)/int(elem.Size())) {
 		return false
 	}
 	return copy(bytesOf(v), n.Bytes) == max(len(n.Bytes), len(bytesOf(v)))

@@ -90,6 +90,15 @@ func (c *capture) readStderr(fd uintptr) bool {
 	return true
 }
 
+// isDelivering reports whether the front end is busy with output, as it is while a slow client holds it up.
+func (c *capture) isDelivering() bool {
+	idle := c.mu.TryLock()
+	if idle {
+		c.mu.Unlock()
+	}
+	return !idle
+}
+
 // flush delivers all that was written before it was called.
 func (c *capture) flush() { c.stderr.once(c.readStderr) }
 

@@ -203,13 +203,18 @@ func (w *Worker) flush() {
 func (w *Worker) wait(ctx context.Context) (outcome *done, abandoned bool) {
 	interrupted := ctx.Done()
 	var deadline <-chan time.Time
+	extended := false
 	for {
 		select {
 		case <-interrupted:
 			w.process.send(request{Interrupt: true})
 			interrupted, deadline = nil, time.After(patience)
 		case <-deadline:
-			return nil, true
+			if extended || w.capture == nil || !w.capture.isDelivering() {
+				return nil, true
+			}
+			w.flush() // the cell may have been waiting for room in a pipe
+			extended, deadline = true, time.After(patience)
 		case r, alive := <-w.process.outcomes:
 			if w.flush(); !alive || r.Done != nil {
 				return r.Done, false

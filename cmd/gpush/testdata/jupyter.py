@@ -154,6 +154,12 @@ class Protocol(KernelTest):
                     time.sleep(0.01)
             self.client.wait_for_ready(PATIENCE)
 
+    def test_a_slowed_cell_times_out_in_place(self):
+        self.manager.kernel_spec.argv.insert(1, "--cell-timeout=2s")
+        self.manager.restart_kernel()
+        self.client.wait_for_ready(PATIENCE)
+        self.assertEqual(self.execute("for { fmt.Println(1); println(2) }")[0]["evalue"], "interrupted")
+
     def test_input(self):
         lines = ["7 é", "second", "x" * 100_000, "\x04"]
         asking = {"allow_stdin": True, "stdin_hook": lambda _: self.client.input(lines.pop(0))}
