@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,8 +57,20 @@ func (s *settings) startWorker(options worker.Options) (*worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Command, options.Device = append(strings.Fields(os.Getenv("GPUSH_WRAPPER")), self, workerFlag), s.device
+	options.Command, options.Device = append(wrapper(), self, workerFlag), s.device
 	return worker.Start(options)
+}
+
+// wrapper returns the command that the worker is started under. NVIDIA's memcheck
+// is asked for gaps between allocations, or it would miss an overrun that lands in a neighbour.
+func wrapper() []string {
+	words := strings.Fields(os.Getenv("GPUSH_WRAPPER"))
+	tool := slices.IndexFunc(words, func(word string) bool { return filepath.Base(word) == "compute-sanitizer" })
+	hasPadding := slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--padding") })
+	if tool < 0 || hasPadding {
+		return words
+	}
+	return slices.Insert(words, tool+1, "--padding", "65536")
 }
 
 func (s *settings) run(cmd *cobra.Command, args []string) (err error) {

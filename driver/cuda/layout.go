@@ -3,33 +3,91 @@ package cuda
 import (
 	"debug/dwarf"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/cuda/nvrtc"
 )
 
-// debugInfo is what the compiler tells a debugger: the types of each kernel's parameters and of each variable, by stableName.
-type debugInfo struct {
-	data      *dwarf.Data
-	params    map[string][]dwarf.Offset
-	variables map[string]dwarf.Offset
-	layouts   map[dwarf.Type]*driver.Layout
+// The compiler tells a debugger the layout of each variable's type. So the source is compiled with -G and a variable for each type.
+
+// withoutKernels turns the kernels into functions that nothing calls, so that no time goes into them.
+// A gpush_holder has room for a value that is never constructed, or is empty if the type is only declared.
+const withoutKernels = `
+#undef __global__
+#undef __launch_bounds__
+#undef __cluster_dims__
+#undef __block_size__
+#undef __maxnreg__
+#undef __grid_constant__
+#define __global__ inline __device__
+#define __launch_bounds__(...)
+#define __cluster_dims__(...)
+#define __block_size__(...)
+#define __maxnreg__(...)
+#define __grid_constant__
+template <class T, class = void> struct gpush_holder {};
+template <class T> struct gpush_holder<T, decltype(void(sizeof(T)))> {
+	union { T value; };
+	__device__ gpush_holder() {}
+	__device__ ~gpush_holder() {}
+};
+`
+
+const layoutVariable = "gpush_layout"
+
+// layoutsOf returns the layouts of types in a program. One that cannot be found is nil.
+func layoutsOf(cTypes []string, p nvrtc.Program, arch string, dirs []string) []*driver.Layout {
+	p.Source, p.Expressions = withoutKernels+p.Source, nil
+	for i, cType := range cTypes {
+		p.Source += fmt.Sprintf("__device__ gpush_holder<%s > %s%d;\n", cType, layoutVariable, i)
+	}
+	p.Options = slices.DeleteFunc(slices.Clone(p.Options), func(option string) bool {
+		return option == "-G" || option == "--device-debug" || strings.HasPrefix(option, "--ptxas-options") || strings.Contains(option, "dopt")
+	})
+	p.Options = append(p.Options, "-G", "-w")
+	layouts := make([]*driver.Layout, len(cTypes))
+	c, err := compile(p, arch, dirs)
+	if err != nil {
+		return layouts
+	}
+	data, err := debugData(c.CUBIN)
+	if err != nil {
+		return layouts
+	}
+	entries, known := data.Reader(), layoutCache{}
+	for entry, _ := entries.Next(); entry != nil; entry, _ = entries.Next() { // an error ends the entries
+		name, _ := entry.Val(dwarf.AttrName).(string)
+		at, _ := entry.Val(dwarf.AttrType).(dwarf.Offset)
+		var i int
+		if _, err := fmt.Sscanf(name, layoutVariable+"%d", &i); err != nil || i >= len(layouts) {
+			continue
+		}
+		if holder, err := data.Type(at); err == nil {
+			layouts[i] = held(known.layout(holder))
+		}
+	}
+	return layouts
 }
 
-// stableName is a symbol without the parts that change from one compilation to the next.
-func stableName(symbol string) string {
-	return internalPrefix.ReplaceAllString(readable(demangle.Filter(symbol)), "")
+// held returns what is in a gpush_holder.
+func held(holder *driver.Layout) *driver.Layout {
+	if len(holder.Fields) == 0 {
+		return &driver.Layout{}
+	} else if union := holder.Fields[0]; len(union.Fields) == 1 {
+		return union.Fields[0].Layout
+	}
+	return nil
 }
 
-// readDebugInfo reads a cubin that was compiled with -G.
-func readDebugInfo(cubin []byte) (*debugInfo, error) {
+// debugData does without File.DWARF, which would refuse the relocations. Only addresses need those.
+func debugData(cubin []byte) (*dwarf.Data, error) {
 	file, err := openCubin(cubin)
 	if err != nil {
 		return nil, err
 	}
-	// File.DWARF would refuse the relocations, which only addresses need.
 	var sections [3][]byte
 	for i, name := range []string{".debug_abbrev", ".debug_info", ".debug_str"} {
 		if section := file.Section(name); section != nil {
@@ -39,63 +97,7 @@ func readDebugInfo(cubin []byte) (*debugInfo, error) {
 		}
 	}
 	data, failure := dwarf.New(sections[0], nil, nil, sections[1], nil, nil, nil, sections[2])
-	if err = errors.Join(err, failure); err != nil {
-		return nil, err
-	}
-	info := &debugInfo{data, map[string][]dwarf.Offset{}, map[string]dwarf.Offset{}, map[dwarf.Type]*driver.Layout{}}
-	return info, info.index()
-}
-
-func (info *debugInfo) index() error {
-	const attrMIPSLinkageName = 0x2007
-	var enclosing []string // for each open entry, its symbol if it is a function
-	for entries := info.data.Reader(); ; {
-		entry, err := entries.Next()
-		if entry == nil {
-			return err
-		}
-		symbol, _ := entry.Val(attrMIPSLinkageName).(string)
-		if standard, ok := entry.Val(dwarf.AttrLinkageName).(string); ok {
-			symbol = standard
-		}
-		if symbol != "" {
-			symbol = stableName(symbol)
-		}
-		typeAt, _ := entry.Val(dwarf.AttrType).(dwarf.Offset)
-		switch last := len(enclosing) - 1; {
-		case entry.Tag == 0 && last >= 0:
-			enclosing = enclosing[:last]
-		case entry.Tag == dwarf.TagSubprogram:
-			delete(info.params, symbol) // a declaration has been seen
-		case entry.Tag == dwarf.TagFormalParameter && last >= 0 && enclosing[last] != "":
-			info.params[enclosing[last]] = append(info.params[enclosing[last]], typeAt)
-		case entry.Tag == dwarf.TagVariable && symbol != "":
-			info.variables[symbol] = typeAt
-		}
-		if entry.Children {
-			enclosing = append(enclosing, symbol)
-		}
-	}
-}
-
-// element returns the layout of a type, or of what it points to, or of the elements if that is an array. It is nil if it cannot be read.
-func (info *debugInfo) element(at dwarf.Offset, isPointer bool) *driver.Layout {
-	t, err := info.data.Type(at)
-	if err != nil {
-		return nil
-	}
-	if t = underlying(t); isPointer {
-		pointer, ok := t.(*dwarf.PtrType)
-		if !ok {
-			return nil
-		}
-		t = pointer.Type
-	}
-	layout := info.layout(t)
-	for layout.Shape == driver.Array {
-		layout = layout.Elem
-	}
-	return layout
+	return data, errors.Join(err, failure)
 }
 
 func underlying(t dwarf.Type) dwarf.Type {
@@ -111,9 +113,11 @@ func underlying(t dwarf.Type) dwarf.Type {
 	}
 }
 
-func (info *debugInfo) layout(t dwarf.Type) *driver.Layout {
-	if t = underlying(t); info.layouts[t] != nil {
-		return info.layouts[t]
+type layoutCache map[dwarf.Type]*driver.Layout
+
+func (known layoutCache) layout(t dwarf.Type) *driver.Layout {
+	if t = underlying(t); known[t] != nil {
+		return known[t]
 	}
 	layout := &driver.Layout{Size: int(max(0, t.Size()))}
 	switch t := t.(type) {
@@ -126,7 +130,7 @@ func (info *debugInfo) layout(t dwarf.Type) *driver.Layout {
 	case *dwarf.PtrType:
 		layout.Shape, layout.C, layout.Size = driver.Address, "the pointer", 8
 	case *dwarf.ArrayType:
-		layout.Shape, layout.Elem = driver.Array, info.layout(t.Type)
+		layout.Shape, layout.Elem = driver.Array, known.layout(t.Type)
 		layout.Size = int(max(0, t.Count)) * layout.Elem.Size
 	case *dwarf.StructType:
 		if short := driver.ShortFloat(t.StructName); short != nil && layout.Size == short.Size {
@@ -137,7 +141,7 @@ func (info *debugInfo) layout(t dwarf.Type) *driver.Layout {
 			layout.Shape = driver.Union
 		}
 		for _, f := range t.Field {
-			field := driver.Field{Name: f.Name, Offset: int(f.ByteOffset), Layout: info.layout(f.Type)}
+			field := driver.Field{Name: f.Name, Offset: int(f.ByteOffset), Layout: known.layout(f.Type)}
 			if strings.HasPrefix(f.Name, "__b_") { // a base class
 				field.Name = ""
 			}
@@ -146,6 +150,6 @@ func (info *debugInfo) layout(t dwarf.Type) *driver.Layout {
 			}
 		}
 	}
-	info.layouts[t] = layout
+	known[t] = layout
 	return layout
 }

@@ -35,11 +35,12 @@ template <unsigned long> __global__ void gpush_size() {}
 func typeProbe(kernel string) string { return "&gpush_type<decltype(&" + kernel + ")>" }
 func sizeProbe(cType string) string  { return "&gpush_size<sizeof(" + cType + ")>" }
 
-// A prober reads the answers to name expressions, and notes those that are still to be asked.
+// A prober reads the compiler's answers, and notes the questions that are still to be asked.
 type prober struct {
-	lowered map[string]string
-	wanted  []string
-	debug   func() *debugInfo // which returns nil if there is none
+	lowered     map[string]string // by name expression
+	wanted      []string
+	layouts     map[string]*driver.Layout // by type; nil where only the size can be had
+	wantedTypes []string
 }
 
 func (r *prober) probe(expression string) string {
@@ -60,16 +61,21 @@ func typeArgument(spelled string) string {
 
 var sizeInName = regexp.MustCompile(`<(\d+)`)
 
-// param classifies a type. layout finds what that is or points to, for a type of which the name says too little.
-func (r *prober) param(name, cType string, layout func(info *debugInfo, isPointer bool) *driver.Layout) driver.Param {
+func (r *prober) param(name, cType string) driver.Param {
 	p := driver.ParseParam(name, cType)
-	if p.NeedsLayout() && r.debug() != nil {
-		p.SetLayout(layout(r.debug(), p.Pointer))
+	if !p.NeedsLayout() {
+		return p
 	}
-	if p.NeedsLayout() {
-		if size := sizeInName.FindStringSubmatch(r.probe(sizeProbe(readable(csource.ParseType(cType).Base)))); size != nil {
+	base := readable(csource.ParseType(cType).Base)
+	switch layout, asked := r.layouts[base]; {
+	case layout != nil:
+		p.SetLayout(layout)
+	case asked:
+		if size := sizeInName.FindStringSubmatch(r.probe(sizeProbe(base))); size != nil {
 			p.Size, _ = strconv.Atoi(size[1]) // the pattern matched digits
 		}
+	case !slices.Contains(r.wantedTypes, base):
+		r.wantedTypes = append(r.wantedTypes, base)
 	}
 	return p
 }
@@ -92,13 +98,7 @@ func (u *Unit) readSymbols(r *prober) error {
 		}
 		k, names, cTypes := signature{symbol: symbol}, u.declared[baseName(kernelName(symbol))].Params, csource.ParameterTypes(spelled)
 		for i, cType := range cTypes {
-			layout := func(info *debugInfo, isPointer bool) *driver.Layout {
-				if types := info.params[stableName(symbol)]; len(types) == len(cTypes) {
-					return info.element(types[i], isPointer)
-				}
-				return nil
-			}
-			if k.params = append(k.params, r.param(paramName(i), cType, layout)); len(names) == len(cTypes) && names[i] != "" {
+			if k.params = append(k.params, r.param(paramName(i), cType)); len(names) == len(cTypes) && names[i] != "" {
 				k.params[i].Name = names[i]
 			}
 		}

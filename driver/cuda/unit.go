@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/csource"
@@ -24,7 +23,6 @@ type Unit struct {
 	instances []string         // of templates; and variables, which might otherwise be optimized away
 	compiled  nvrtc.Compiled
 	declared  map[string]csource.Kernel
-	debug     func() *debugInfo
 	kernels   map[string]signature
 	variables map[string]string // the symbol of each
 }
@@ -137,7 +135,6 @@ func (u *Unit) analyze() error {
 	if err != nil {
 		return err
 	}
-	u.debug = sync.OnceValue(func() *debugInfo { return u.compileForDebugger(p, dirs) })
 	u.declared = csource.Kernels(own)
 	// A guess at the extern "C" kernels saves compiling twice. If it is wrong, it is dropped.
 	if guessed := p; strings.Contains(own, `"C"`) {
@@ -153,64 +150,44 @@ func (u *Unit) analyze() error {
 	return u.compileFully(p, dirs)
 }
 
-// compileForDebugger returns nil for code that compiles only when it is optimized. Its structs are then compared by size.
-func (u *Unit) compileForDebugger(p nvrtc.Program, dirs []string) *debugInfo {
-	isForOptimizer := func(option string) bool {
-		return strings.HasPrefix(option, "--ptxas-options") || strings.Contains(option, "dopt")
-	}
-	p.Options = slices.DeleteFunc(slices.Clone(p.Options), isForOptimizer)
-	if !slices.Contains(p.Options, "-G") && !slices.Contains(p.Options, "--device-debug") {
-		p.Options = append(p.Options, "-G")
-	}
-	c, err := compile(p, u.arch, dirs)
-	if err != nil {
-		return nil
-	}
-	info, err := readDebugInfo(c.CUBIN)
-	if err != nil {
-		return nil
-	}
-	return info
+func (u *Unit) compileFully(p nvrtc.Program, dirs []string) error {
+	return u.ask(p, dirs, func(c nvrtc.Compiled, r *prober) error {
+		u.compiled = c
+		return u.readSymbols(r)
+	})
 }
 
-func (u *Unit) compileFully(p nvrtc.Program, dirs []string) (err error) {
-	for {
-		if u.compiled, err = compile(p, u.arch, dirs); err != nil {
-			return err
+// ask compiles p and calls read, again and again until read has had an answer to every question.
+func (u *Unit) ask(p nvrtc.Program, dirs []string, read func(nvrtc.Compiled, *prober) error) error {
+	c, err := compile(p, u.arch, dirs)
+	for layouts := map[string]*driver.Layout{}; err == nil; {
+		r := &prober{lowered: c.Lowered, layouts: layouts}
+		switch err = read(c, r); {
+		case err != nil:
+		case len(r.wanted) > 0:
+			p.Expressions = slices.Concat(p.Expressions, r.wanted)
+			c, err = compile(p, u.arch, dirs)
+		case len(r.wantedTypes) > 0:
+			for i, layout := range layoutsOf(r.wantedTypes, p, u.arch, dirs) {
+				layouts[r.wantedTypes[i]] = layout
+			}
+		default:
+			return nil
 		}
-		reader := &prober{lowered: u.compiled.Lowered, debug: u.debug}
-		if err := u.readSymbols(reader); len(reader.wanted) == 0 || err != nil {
-			return err
-		}
-		p.Expressions = append(p.Expressions, reader.wanted...)
 	}
+	return err
 }
 
 // variableType returns the type of a pointer to a variable.
-func (u *Unit) variableType(name string) (driver.Param, error) {
+func (u *Unit) variableType(name string) (param driver.Param, err error) {
 	p, dirs, _, err := u.program()
 	if err != nil {
-		return driver.Param{}, err
+		return param, err
 	}
-	layout := func(info *debugInfo, _ bool) *driver.Layout {
-		if at, ok := info.variables[stableName(u.variables[name])]; ok {
-			return info.element(at, false)
-		}
+	p.Expressions = append(p.Expressions, typeProbe(name))
+	err = u.ask(p, dirs, func(_ nvrtc.Compiled, r *prober) error {
+		param = r.param(name, typeArgument(r.probe(typeProbe(name))))
 		return nil
-	}
-	for reader := (&prober{debug: u.debug}); ; reader.wanted = nil {
-		var param driver.Param
-		if spelled := reader.probe(typeProbe(name)); spelled != "" {
-			param = reader.param(name, typeArgument(spelled), layout)
-		}
-		if len(reader.wanted) == 0 {
-			return param, nil
-		}
-		p.Expressions = append(p.Expressions, reader.wanted...)
-		c, err := compile(p, u.arch, dirs)
-		if err != nil {
-			return param, err
-		}
-		reader.lowered = c.Lowered
-	}
+	})
+	return param, err
 }

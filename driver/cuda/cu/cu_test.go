@@ -39,6 +39,7 @@ func TestAgainstTheHeader(t *testing.T) {
 	offsets("CUmemAccessDesc", "", 0, map[string]uintptr{"flags": unsafe.Offsetof(MemAccessDesc{}.Flags)})
 	size("CUipcMemHandle", unsafe.Sizeof(IpcMemHandle{}))
 	size("CUipcEventHandle", unsafe.Sizeof(IpcEventHandle{}))
+	size("CUtensorMap", unsafe.Sizeof(TensorMap{}))
 	size("CUdevice", unsafe.Sizeof(Device(0)))
 	size("CUdeviceptr", unsafe.Sizeof(DevicePtr(0)))
 	size("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", unsafe.Sizeof(answer{}))

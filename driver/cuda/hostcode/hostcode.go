@@ -41,20 +41,21 @@ type file struct {
 }
 
 type program struct {
-	dirs, system []string
-	files        []*file
-	numbers      map[string]int // of files, by path
-	macros       map[string][]token
-	marks        map[string]bool
-	namespaces   map[string]bool
-	declaring    map[string][]*declaration
-	used         map[string]bool
-	bases        map[string]bool // the classes that others derive from
-	pending      [][]token
-	device       Device
-	changed      bool
-	usesToolkit  bool
-	usesStd      bool // its names need no std::
+	dirs, system  []string
+	files         []*file
+	numbers       map[string]int // of files, by path
+	macros        map[string][]token
+	marks         map[string]bool
+	namespaces    map[string]bool
+	declaring     map[string][]*declaration
+	used          map[string]bool
+	bases         map[string]bool // the classes that others derive from
+	pending       [][]token
+	device        Device
+	driverInclude string // the directive that brings in cuda.h, if that is needed
+	changed       bool
+	usesToolkit   bool
+	usesStd       bool // its names need no std::
 }
 
 // Strip returns the device's part of s. It finds headers in dirs, and leaves those in system to the compiler.
@@ -62,7 +63,7 @@ type program struct {
 func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 	p := &program{
 		dirs: dirs, system: system, numbers: map[string]int{}, macros: map[string][]token{}, declaring: map[string][]*declaration{}, used: map[string]bool{},
-		namespaces: map[string]bool{"std": true, "cooperative_groups": true, "nvcuda": true, "cub": true, "cuda": true},
+		namespaces: map[string]bool{"std": true, "cooperative_groups": true, "nvcuda": true, "cub": true, "cuda": true, "thrust": true},
 	}
 	if err := p.read(s.Name, s.Text, s.Line); err != nil {
 		return Device{}, err
@@ -77,7 +78,11 @@ func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 			p.sort(d)
 		}
 	}
-	p.reach()
+	if p.reach(); p.needsDriverHeader() {
+		if err := p.addDriverHeader(); err != nil {
+			return Device{}, err
+		}
+	}
 	p.device.Headers = map[string]string{}
 	for i, f := range p.files {
 		if text := p.write(f); i == 0 {
@@ -201,7 +206,10 @@ func (p *program) reach() {
 	for ; len(p.pending) > 0; p.pending = p.pending[1:] {
 		tokens := p.pending[0]
 		for i, t := range tokens {
-			if isInStd(tokens, i) || p.usesStd && i+1 < len(tokens) && tokens[i+1].Text == "<" && portableHeader(t.Text) != "" && p.declaring[t.Text] == nil {
+			isBareTemplate := i+1 < len(tokens) && tokens[i+1].Text == "<" && p.declaring[t.Text] == nil
+			if namespace := qualifier(tokens, i); namespace == "std" || namespace == "thrust" {
+				p.used[namespace+"::"+t.Text] = true
+			} else if namespace == "" && p.usesStd && isBareTemplate && portableHeader(t.Text) != "" {
 				p.used["std::"+t.Text] = true
 			}
 			if !t.IsWord() || p.used[t.Text] {

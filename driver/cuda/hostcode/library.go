@@ -1,19 +1,17 @@
 package hostcode
 
 import (
-	"fmt"
-	"maps"
 	"regexp"
-	"slices"
-	"strings"
+	"sync"
 
+	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/internal/lazy"
 )
 
 // hostHeader matches the headers of C, C++, POSIX and CUDA's host libraries, and those that NVRTC has built in.
 var hostHeader = lazy.Regexp(`^([a-z_]+|(sys|bits|thrust|cub/device|nvtx3)/.*|cub/cub\.cuh|` +
 	`(assert|complex|ctype|errno|fcntl|fenv|float|getopt|inttypes|limits|locale|malloc|math|memory|omp|pthread|setjmp|signal|` +
-	`std[a-z]+|strings?|time|unistd|wchar|[Ww]indows|cuda|cuda_(runtime|runtime_api|profiler_api|gl_interop)|cudaProfiler|builtin_types|` +
+	`std[a-z]+|strings?|time|unistd|wchar|[Ww]indows|cuda|cuda_(runtime|runtime_api|profiler_api|gl_interop)|cudaProfiler|cudaTypedefs|builtin_types|` +
 	`device_(launch_parameters|functions|atomic_functions)|driver_(types|functions)|host_defines|math_functions|vector_(types|functions)|` +
 	`helper_(cuda|functions|string|timer|image|gl)|cublas\w*|cudnn|cufft\w*|curand|cusolver\w*|cusparse\w*|nccl|nvrtc|nvToolsExt\w*)\.h)$`)
 
@@ -52,8 +50,28 @@ var (
 	}
 
 	// builtIn are the names that C++ has in std as well.
-	builtIn = lazy.Regexp(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|min|max|f?abs|is(nan|inf|finite)|` +
-		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign)f?)$`)
+	builtIn = lazy.Regexp(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|f?abs|is(nan|inf|finite)|signbit|` +
+		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign|rint|nearbyint|l?lround|ldexp|frexp|modf|remainder|fdim|nextafter|[lt]gamma)f?)$`)
+
+	// inCompiler are the names in std that need no declaration.
+	inCompiler = map[string]bool{"move": true, "forward": true, "initializer_list": true, "printf": true}
+
+	// algorithms are those of std that need none of the toolkit's headers.
+	algorithms = map[string]string{
+		"min":   "template <class T> __device__ constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; }",
+		"max":   "template <class T> __device__ constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; }",
+		"clamp": "template <class T> __device__ constexpr const T &clamp(const T &v, const T &low, const T &high) { return v < low ? low : high < v ? high : v; }",
+		"swap":  "template <class T> __device__ void swap(T &a, T &b) { T old = static_cast<T &&>(a); a = static_cast<T &&>(b); b = static_cast<T &&>(old); }",
+	}
+
+	// driverTypes are the types of <cuda.h> that kernels take. They too need no header.
+	driverTypes = map[string]string{
+		"CUdeviceptr": "typedef unsigned long long CUdeviceptr;",
+		"cuuint32_t":  "typedef unsigned int cuuint32_t;",
+		"cuuint64_t":  "typedef unsigned long cuuint64_t;",
+		"CUtensorMap": "typedef struct __align__(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;",
+	}
+	driverName = lazy.Regexp(`^(CU[a-z]|CU_|CUDA_(SUCCESS|ERROR_))`)
 
 	// The header of the toolkit's own C++ library that has each of these.
 	portable = []struct {
@@ -61,8 +79,10 @@ var (
 		header string
 	}{
 		{lazy.Regexp(`^numeric_limits$`), "limits"},
-		{lazy.Regexp(`^((is|remove|make_(un)?signed|enable_if|conditional|decay)(_\w+)?|(integral|bool)_constant|(true|false)_type)$`), "type_traits"},
-		{lazy.Regexp(`^(forward|move|swap|pair|make_pair)$`), "utility"},
+		{lazy.Regexp(`^((is|remove|make_(un)?signed|enable_if|conditional|decay|add|common_type|underlying_type)(_\w+)?|void_t|(integral|bool)_constant|(true|false)_type)$`), "type_traits"},
+		{lazy.Regexp(`^(pair|make_pair|declval|exchange|(make_)?(integer|index)_sequence)$`), "utility"},
+		{lazy.Regexp(`^(tuple(_size|_element)?(_[tv])?|make_tuple|tie|get)$`), "tuple"},
+		{lazy.Regexp(`^(plus|minus|multiplies|divides|negate|less|greater|(not_)?equal_to)$`), "functional"},
 		{lazy.Regexp(`^array$`), "array"},
 		{lazy.Regexp(`^complex$`), "complex"},
 	}
@@ -80,54 +100,41 @@ func portableHeader(name string) string {
 	return ""
 }
 
-func isInStd(tokens []token, i int) bool {
-	return i >= 3 && tokens[i-1].Text == ":" && tokens[i-3].Text == "std"
+// qualifier returns the namespace that is written before the token at i, or "".
+func qualifier(tokens []token, i int) string {
+	if i >= 3 && tokens[i-1].Text == ":" && tokens[i-2].Text == ":" && (i < 6 || qualifier(tokens[i-6:], 3) != "cuda") {
+		return tokens[i-3].Text
+	}
+	return ""
 }
 
-// usesHostLibrary reports whether tokens name Thrust, or a part of std that a device does not have.
+// isOnDevice reports whether a device has this member of std or of thrust.
+func isOnDevice(namespace, name string) bool {
+	if namespace == "thrust" {
+		return thrustNames()[name] || isInThrustAndStd(name)
+	}
+	return inCompiler[name] || algorithms[name] != "" || builtIn().MatchString(name) || portableHeader(name) != ""
+}
+
+// isInThrustAndStd reports whether Thrust has only another name for this part of the toolkit's C++ library.
+func isInThrustAndStd(name string) bool {
+	return name == "pair" || name == "make_pair" || portableHeader(name) == "tuple"
+}
+
+var thrustNames = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for _, t := range csource.Scan(thrust) {
+		names[t.Text] = true
+	}
+	return names
+})
+
+// usesHostLibrary reports whether tokens name a part of Thrust or of std that a device does not have.
 func usesHostLibrary(tokens []token) bool {
 	for i, t := range tokens {
-		if t.Text == "thrust" || isInStd(tokens, i) && t.Text != "printf" && !builtIn().MatchString(t.Text) && portableHeader(t.Text) == "" {
+		if namespace := qualifier(tokens, i); (namespace == "std" || namespace == "thrust") && !isOnDevice(namespace, t.Text) {
 			return true
 		}
 	}
 	return false
-}
-
-// prelude declares what the kept code uses and the program does not declare.
-func (p *program) prelude() string {
-	for name := range p.used {
-		member, inStd := strings.CutPrefix(name, "std::")
-		p.usesToolkit = p.usesToolkit || name == "cub" || name == "cuComplex.h" || inStd && portableHeader(member) != ""
-	}
-	var global, defines, std strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(p.used)) {
-		member, inStd := strings.CutPrefix(name, "std::")
-		switch {
-		case len(p.declaring[name]) > 0:
-		case typedefs[name] != "":
-			cType := typedefs[name]
-			if !p.usesToolkit { // as on Linux; the toolkit's headers make them long long for NVRTC, and would clash
-				cType = strings.Replace(cType, "long long", "long", 1)
-			}
-			fmt.Fprintf(&global, "typedef %s %s;\n", cType, name)
-		case macros[name] != "":
-			fmt.Fprintf(&defines, "#ifndef %s\n#define %[1]s %s\n#endif\n", name, macros[name])
-		case name == "cuComplex.h": // with which the headers of the host's libraries come
-			global.WriteString("#include <cuComplex.h>\n#include <cuda_fp16.h>\n")
-		case p.used["cub"] && cubClass().MatchString(name): // NVRTC cannot compile cub/cub.cuh
-			fmt.Fprintf(&global, "#include <cub/%s/%s.cuh>\n", strings.ToLower(cubClass().FindStringSubmatch(name)[1]), strings.ToLower(wordStart().ReplaceAllString(name, "_$0")))
-		case name == "std::printf":
-			std.WriteString("using ::printf;\nusing ::gpush_printf;\n") // which the back end's macro makes of it
-		case inStd && builtIn().MatchString(member):
-			fmt.Fprintf(&std, "using ::%s;\n", member)
-		case inStd && portableHeader(member) != "":
-			fmt.Fprintf(&global, "#include <cuda/std/%s>\n", portableHeader(member))
-			fmt.Fprintf(&std, "using ::cuda::std::%s;\n", member)
-		}
-	}
-	if p.used["std"] {
-		fmt.Fprintf(&global, "namespace std {\n%s}\n", &std)
-	}
-	return global.String() + defines.String()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/csource"
 )
 
@@ -100,14 +101,10 @@ func (p *program) include(f *file, directive token) error {
 		if !known {
 			number = len(p.files)
 		}
-		if f.edits[directive], p.numbers[path] = `#include "`+headerName(number)+`"`, number; known {
+		if f.edits[directive] = `#include "` + headerName(number) + `"`; known {
 			return nil
 		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		return p.read(path, string(text), 1)
+		return p.readHeader(path)
 	case (strings.HasPrefix(name, "cublas") || strings.HasPrefix(name, "cufft")) && find("cuComplex.h", p.system) != "":
 		p.used["cuComplex.h"] = true
 	case hostHeader().MatchString(name):
@@ -122,6 +119,15 @@ func (p *program) include(f *file, directive token) error {
 	}
 	f.edits[directive], p.changed = "", true
 	return nil
+}
+
+func (p *program) readHeader(path string) error {
+	p.numbers[path] = len(p.files)
+	text, err := driver.ReadSource(path)
+	if err != nil {
+		return err
+	}
+	return p.read(path, text, 1)
 }
 
 func find(name string, dirs []string) string {

@@ -132,7 +132,7 @@ func (s *splitter) list(i, end int) (list []*declaration) {
 }
 
 var (
-	attributes = []string{"__align__", "alignas", "__attribute__", "__declspec", "decltype", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "noexcept"}
+	attributes = []string{"__align__", "alignas", "_Alignas", "__attribute__", "__declspec", "decltype", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "noexcept"}
 	afterName  = strings.Fields("= ; , [ ( { : < final")
 	keywords   = strings.Fields("template struct class union enum const int float double char long short unsigned bool void alignas decltype __align__ __attribute__")
 	beforeBody = []string{")", "}", "const", "noexcept", "override", "final", "&"}

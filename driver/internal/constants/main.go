@@ -27,7 +27,7 @@ var apis = map[string]api{
 	"cuda": {
 		"cuda.h", "cu",
 		regexp.MustCompile(`(?m)^(?:#define)?[\s,]+(CUDA_(?:SUCCESS|ERROR_\w+)|CU_(?:DEVICE_ATTRIBUTE|FUNC_ATTRIBUTE|POINTER_ATTRIBUTE|MEMORYTYPE|JIT|LIMIT|` +
-			`CTX_(?:SCHED|MAP)|EVENT|IPC_MEM|MEMHOSTREGISTER|STREAM_(?:DEFAULT|NON|CAPTURE_MODE)|` +
+			`CTX_(?:SCHED|MAP)|EVENT|IPC_MEM|MEMHOSTREGISTER|STREAM_(?:DEFAULT|NON|CAPTURE_MODE)|TENSOR_MAP_(?:DATA|INTERLEAVE|SWIZZLE|L2|FLOAT)|` +
 			`MEM_(?:ALLOCATION_TYPE|HANDLE_TYPE|LOCATION_TYPE|ACCESS_FLAGS|ALLOC_GRANULARITY))\w*)[ =]+` + number + `(?:,|\s*$|\s+/)`),
 		"Result", func(name, _ string) bool { return strings.HasPrefix(name, "CUDA_") },
 	},
@@ -41,7 +41,7 @@ var apis = map[string]api{
 }
 
 // spellings are the words that are not just capitalized.
-var spellings = strings.Fields("1D 2D 3D ARGB ABGR BGRA CPU FP GL GPU ID IL PCI RA RG RGB RGBA RGBx RGx Rx SRGB SRGBA SRGBx SBGRA SVM " +
+var spellings = strings.Fields("1D 2D 3D 16B 32B 64B 128B 256B OOB ARGB ABGR BGRA CPU FP GL GPU ID IL PCI RA RG RGB RGBA RGBx RGx Rx SRGB SRGBA SRGBx SBGRA SVM " +
 	"Image1D Image2D Image3D Texture1D Texture2D Texture3D Surface1D Surface2D Surface3D")
 
 // taken are the names of types and functions, so a constant gets a suffix.
@@ -62,6 +62,22 @@ func goName(cName string) string {
 	return name.String()
 }
 
+var (
+	tensorMapEnum = regexp.MustCompile(`(?s)\ntypedef enum CUtensorMap\w+ \{.*?\}`)
+	enumerator    = regexp.MustCompile(`CU_\w+(?: = 0)?`)
+)
+
+// numberEnums writes out the values of the enums that count up from 0 by themselves.
+func numberEnums(header string) string {
+	return tensorMapEnum.ReplaceAllStringFunc(header, func(enum string) string {
+		n := -1
+		return enumerator.ReplaceAllStringFunc(enum, func(name string) string {
+			n++
+			return fmt.Sprint(strings.TrimSuffix(name, " = 0"), " = ", n)
+		})
+	})
+}
+
 func main() {
 	a := apis[os.Args[1]]
 	path, err := headers.Find(a.header)
@@ -75,7 +91,7 @@ func main() {
 	}
 	var codes, others, names bytes.Buffer
 	seen := map[string]bool{}
-	for _, match := range a.definition.FindAllStringSubmatch(string(text), -1) {
+	for _, match := range a.definition.FindAllStringSubmatch(numberEnums(string(text)), -1) {
 		cName, name, value := match[1], goName(match[1]), strings.Trim(match[2], "()")
 		switch {
 		case seen[name]:
