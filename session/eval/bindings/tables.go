@@ -1343,6 +1343,9 @@ var tables = map[string]func() table{
 			"StreamQuery":                               driver_cuda_cu.StreamQuery,
 			"StreamSynchronize":                         driver_cuda_cu.StreamSynchronize,
 			"StreamWaitEvent":                           driver_cuda_cu.StreamWaitEvent,
+			"TensorMap":                                 (*driver_cuda_cu.TensorMap)(nil),
+			"TensorMapEncodeTiled":                      driver_cuda_cu.TensorMapEncodeTiled,
+			"TensorMapReplaceAddress":                   driver_cuda_cu.TensorMapReplaceAddress,
 			"Volume":                                    (*driver_cuda_cu.Volume)(nil),
 		}
 	},
