@@ -104,7 +104,8 @@ type Kernel struct {
 
 // Kernels returns each kernel of CUDA C that is plainly defined in text.
 func Kernels(text string) map[string]Kernel {
-	c, kernels := pair(withoutDirectives(text)), map[string]Kernel{}
+	tokens := Scan(text)
+	c, marks, kernels := pair(withoutDirectives(tokens)), macrosFor("__global__", tokens), map[string]Kernel{}
 	var isTemplate, isKernel bool
 	for i := 0; i < len(c.tokens); i++ {
 		switch word := c.text(i); {
@@ -112,7 +113,7 @@ func Kernels(text string) map[string]Kernel {
 			isTemplate, isKernel = false, false
 		case word == "template":
 			isTemplate = true
-		case word == "__global__":
+		case marks[word]:
 			isKernel = true
 		case word == "(" && isKernel:
 			if end := c.closing[i]; c.text(end+1) == "{" && c.tokens[i-1].IsWord() {
@@ -130,7 +131,7 @@ func Kernels(text string) map[string]Kernel {
 
 // Defined lists the functions that text may define with the result void, as every kernel has, even if it does not compile.
 func Defined(text string) (names []string) {
-	c, isVoid := pair(withoutDirectives(text)), false
+	c, isVoid := pair(withoutDirectives(Scan(text))), false
 	for i := 0; i < len(c.tokens); i++ {
 		switch word := c.text(i); {
 		case word == "void", word == "__global__", word == "__kernel":

@@ -1,6 +1,9 @@
 package csource
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Directive returns the name of a directive, such as "define", and the tokens after that.
 func (t Token) Directive() (name string, rest []Token) {
@@ -47,12 +50,17 @@ func Includes(text string) (all []Include) {
 	return all
 }
 
-// withoutDirectives returns the tokens of text that are not directives.
-func withoutDirectives(text string) (code []Token) {
-	for _, t := range Scan(text) {
-		if !t.IsDirective() {
-			code = append(code, t)
+// macrosFor returns word, and the macros that are defined with it or with an earlier one of those.
+func macrosFor(word string, tokens []Token) map[string]bool {
+	names := map[string]bool{word: true}
+	for _, t := range tokens {
+		if name, rest := t.Directive(); name == "define" && slices.ContainsFunc(rest, func(t Token) bool { return names[t.Text] }) {
+			names[rest[0].Text] = true
 		}
 	}
-	return code
+	return names
+}
+
+func withoutDirectives(tokens []Token) []Token {
+	return slices.DeleteFunc(slices.Clone(tokens), Token.IsDirective)
 }

@@ -18,7 +18,7 @@ type Definitions map[string][]Member
 
 // Structs returns the definitions in text, but not those that are inside another or in a function.
 func Structs(text string) Definitions {
-	c, structs, hasUnion := pair(withoutDirectives(text)), Definitions{}, map[string]bool{}
+	c, structs, hasUnion := pair(withoutDirectives(Scan(text))), Definitions{}, map[string]bool{}
 	for i := 0; i < len(c.tokens); i = c.closing[i] + 1 {
 		kind := c.text(i)
 		if kind != "struct" && kind != "union" {

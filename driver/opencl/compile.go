@@ -121,7 +121,7 @@ func (m *module) build() (err error) {
 		if params, err := parameterCount(m.program, name); err != nil {
 			return err
 		} else if params == 0 {
-			fmt.Fprintf(&macros, "#define %s(nothing) %[1]s(int gpush_unused)\n", name)
+			fmt.Fprintf(&macros, "#define %s(gpush_none) %[1]s(int gpush_unused)\n", name)
 		}
 	}
 	m.described, err = m.device.build(macros.String()+m.source, m.options+describeArguments)
