@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -73,13 +74,8 @@ func writeBeside(ctx context.Context, target string, write func(io.Writer) error
 	if err != nil {
 		return err
 	}
-	// Removing an open file's name is quick. It is closing it that frees the space, which is slow.
-	discard := func() {
-		_ = os.Remove(file.Name()) // it may be gone already
-		go file.Close()
-	}
-	defer discard()
-	defer context.AfterFunc(ctx, discard)() // even if write is stuck, and the process is about to be replaced
+	defer discard(ctx, file.File)
+	defer context.AfterFunc(ctx, func() { discard(ctx, file.File) })() // even if write is stuck, and the process is about to be replaced
 
 	w := bufio.NewWriterSize(interruptible{ctx, file}, 256<<10)
 	if err = write(w); err == nil {
@@ -92,6 +88,21 @@ func writeBeside(ctx context.Context, target string, write func(io.Writer) error
 		return ctx.Err() // and not that the file was discarded
 	}
 	return err
+}
+
+// discard removes a temporary file, unless it has been renamed. Removing the name is quick unless the disk is behind;
+// it is closing the file that frees the space, and that is not waited for.
+func discard(ctx context.Context, file *os.File) {
+	patience := context.Background()
+	if ctx.Err() != nil {
+		var cancel func()
+		patience, cancel = context.WithTimeout(patience, 100*time.Millisecond)
+		defer cancel()
+	}
+	_ = detach.Run(patience, func() error { // the file may be gone already
+		defer func() { go file.Close() }()
+		return os.Remove(file.Name())
+	})
 }
 
 // An interruptible writer returns as soon as its context ends.
