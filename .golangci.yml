@@ -4,11 +4,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Package core launches these by name.
-      - path: gpu/kernels\.go
-        linters: [unused]
       # The parameters' names are the documentation of what a device does with them.
-      - path: gpu/(thread|kernels)\.go
+      - path: gpu/thread\.go
         text: unused-parameter
   settings:
     revive:

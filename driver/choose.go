@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -117,8 +118,8 @@ func Notice(device Info, passed []error) string {
 }
 
 // Open opens a device that Find or Default returned.
-func (b Backends) Open(info Info) (Device, error) {
-	device, err := b[slices.IndexFunc(b, func(backend Backend) bool { return backend.Name() == info.Backend })].Open(info.Index)
+func (b Backends) Open(info Info, host Host) (Device, error) {
+	device, err := b[slices.IndexFunc(b, func(backend Backend) bool { return backend.Name() == info.Backend })].Open(info.Index, host)
 	if err != nil {
 		return nil, fmt.Errorf("device %s: %w", info.Name(), err)
 	}
@@ -167,7 +168,7 @@ func (b Backends) Check(name string, source Source) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	device, err := b.Open(info)
+	device, err := b.Open(info, Host{Stdout: io.Discard, Stderr: io.Discard})
 	if err != nil {
 		return nil, err
 	}

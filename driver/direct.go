@@ -51,3 +51,6 @@ type ObjectTaker interface {
 	// Object checks object as an argument for p, and returns its handle.
 	Object(p *Param, object any) (uintptr, error)
 }
+
+// A MemoryHandle is the type that a vendor's API has for device memory.
+type MemoryHandle interface{ Backend() string }

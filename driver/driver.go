@@ -10,28 +10,31 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"unsafe"
 
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/kernel/c"
 )
 
 // A Backend finds and opens one kind of device. It loads nothing until it is asked.
 type Backend interface {
 	Name() string
 	Devices() ([]Info, error)
-	Open(index int) (Device, error)
+	Open(index int, host Host) (Device, error)
 }
 
 // Info describes a device.
 type Info struct {
-	Backend string `json:"backend"`
-	Index   int    `json:"index"`
-	Model   string `json:"model"`
-	GPU     bool   `json:"gpu"`
-	Memory  int    `json:"memory"` // in bytes
-	Units   int    `json:"units"`  // multiprocessors or cores
-	Limits  Limits `json:"limits"`
-	PCI     string `json:"pci,omitempty"`
-	CPUs    string `json:"cpus,omitempty"` // those nearest to it, as in "0-15,32-47"
+	Backend  string   `json:"backend"`
+	Index    int      `json:"index"`
+	Model    string   `json:"model"`
+	GPU      bool     `json:"gpu"`
+	Memory   int      `json:"memory"` // in bytes
+	Units    int      `json:"units"`  // multiprocessors or cores
+	Limits   Limits   `json:"limits"`
+	Features Features `json:"features"`
+	PCI      string   `json:"pci,omitempty"`
+	CPUs     string   `json:"cpus,omitempty"` // those nearest to it, as in "0-15,32-47"
 }
 
 // Name is what --device takes.
@@ -42,20 +45,33 @@ func (i Info) Name() string {
 	return fmt.Sprintf("%s:%d", i.Backend, i.Index)
 }
 
-// Limits bound a launch.
+// Limits bound a launch and a buffer.
 type Limits struct {
-	Threads int    `json:"threads"` // in a block
-	Block   [3]int `json:"block"`
-	Grid    [3]int `json:"grid"`
-	Shared  int    `json:"shared"` // bytes for a block
+	Threads    int    `json:"threads"` // in a block
+	Block      [3]int `json:"block"`
+	Grid       [3]int `json:"grid"`
+	Shared     int    `json:"shared"`               // bytes for a block
+	Allocation int    `json:"allocation,omitempty"` // bytes for one buffer, if that is less than the memory
 }
+
+// Features are what not every device has.
+type Features struct {
+	Float64 bool `json:"float64"`
+	// ExactDivision says that dividing float32 values, and taking their square roots, rounds as on the host.
+	ExactDivision bool `json:"exact_division"`
+	// Subnormals says that float32 values below 2^-126 are not taken for zero.
+	Subnormals bool `json:"subnormals"`
+}
+
+// AllFeatures is what the host has.
+var AllFeatures = Features{Float64: true, ExactDivision: true, Subnormals: true}
 
 // A Device runs its work in the order given, perhaps after the call returns.
 type Device interface {
 	// Alloc returns memory whose contents are unspecified, or an error that wraps ErrOutOfMemory.
 	Alloc(bytes int) (Memory, error)
-	Load(*kernel.Kernel) (Function, error)
-	// Sync waits for all work, prints what kernels printed, and returns the first *kernel.Fault among them.
+	Load(*kernel.Func) (Function, error)
+	// Sync waits for all work, prints what kernels printed, and returns Faults if any failed.
 	Sync() error
 }
 
@@ -116,6 +132,7 @@ type Launch struct {
 	Args        []Arg
 	Shared      int      // dynamic shared memory, in bytes
 	Stream      Stream   // nil for the device's own sequence
+	Queue       int      // what stands for it in Faults; below kernel.Queues
 	Captured    bool     // into a Graph, so it may run again after a Sync
 	Traffic     *Traffic // if set, a device that can do so counts accesses to buffers here, and fails at a race among them
 }
@@ -208,15 +225,7 @@ type CompileError struct{ Log string }
 func (e *CompileError) Error() string { return e.Log }
 
 // LineDirective returns the C that makes a compiler's messages name the source's own file and lines.
-func (s Source) LineDirective() string {
-	name := []byte(s.Name)
-	for i, c := range name {
-		if c < ' ' || c == '"' || c == '\\' || c == '?' {
-			name[i] = '_'
-		}
-	}
-	return fmt.Sprintf("#line %d \"%s\"\n", s.Line, name)
-}
+func (s Source) LineDirective() string { return c.LineDirective(s.Name, s.Line) }
 
 // IncludeDirs separates the -I options from the rest. The source's own folder comes first.
 func (s Source) IncludeDirs() (dirs, options []string) {
@@ -233,4 +242,9 @@ func (s Source) IncludeDirs() (dirs, options []string) {
 		}
 	}
 	return dirs, options
+}
+
+// Bytes returns the memory of a slice of plain data.
+func Bytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
 }

@@ -4,46 +4,51 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/internal/buffer"
+	"github.com/gpush/gpush/gpu/internal/files"
+	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
 // A Buffer is elements on a device, contiguous and row-major. T is a number, a
 // bool, or an array or struct of those. Its memory is released once nothing can reach it.
-type Buffer[T any] struct{ array *core.Array }
+type Buffer[T any] struct{ array *buffer.Array }
+
+// AnyBuffer is a [*Buffer] of any element type.
+type AnyBuffer = buffer.Holder
 
 func typeOf[T any]() reflect.Type { return reflect.TypeOf((*T)(nil)).Elem() } //nolint:modernize // TypeFor would be one more function to interpret
 
 // Upload copies s to a new buffer.
 func Upload[T any](s []T) *Buffer[T] {
-	return &Buffer[T]{core.Upload(typeOf[T](), unsafe.Pointer(unsafe.SliceData(s)), len(s))}
+	return &Buffer[T]{buffer.Upload(typeOf[T](), unsafe.Pointer(unsafe.SliceData(s)), len(s))}
 }
 
 // Zeros returns a buffer of zeros.
-func Zeros[T any](shape ...int) *Buffer[T] { return &Buffer[T]{core.Zeros(typeOf[T](), shape)} }
+func Zeros[T any](shape ...int) *Buffer[T] { return &Buffer[T]{buffer.Zeros(typeOf[T](), shape)} }
 
 // Full returns a buffer whose elements are all v.
-func Full[T any](v T, shape ...int) *Buffer[T] { return &Buffer[T]{core.Full(typeOf[T](), v, shape)} }
+func Full[T any](v T, shape ...int) *Buffer[T] { return &Buffer[T]{ops.Full(typeOf[T](), v, shape)} }
 
 // Arange returns 0, 1, ..., n-1.
-func Arange[T Number](n int) *Buffer[T] { return &Buffer[T]{core.Arange(typeOf[T](), n)} }
+func Arange[T Number](n int) *Buffer[T] { return &Buffer[T]{ops.Arange(typeOf[T](), n)} }
 
 // Rand returns uniform random numbers: floats in [0, 1), or integers from 0 to T's greatest.
 // A seed gives the same values on every device.
 func Rand[T Number](seed int, shape ...int) *Buffer[T] {
-	return &Buffer[T]{core.Rand(typeOf[T](), seed, shape)}
+	return &Buffer[T]{ops.Rand(typeOf[T](), seed, shape)}
 }
 
 // Load reads a .npy file, or the array with the given name in a .npz file, whose element type must be T.
 // It reads a PNG or a JPEG as height x width, or height x width x 3 or 4, of uint8, uint16 or floats from 0 to 1.
 func Load[T any](path string, name ...string) *Buffer[T] {
-	return &Buffer[T]{core.Load(typeOf[T](), path, name)}
+	return &Buffer[T]{files.Load(typeOf[T](), path, name)}
 }
 
 // Copy copies src to dst, which has the same length. They may overlap, or be on different devices.
-func Copy[T any](dst, src *Buffer[T]) { core.Copy(dst.Untyped(), src.Untyped()) }
+func Copy[T any](dst, src *Buffer[T]) { buffer.Copy(dst.Untyped(), src.Untyped()) }
 
-// Untyped is how a launch gets at the buffer.
-func (b *Buffer[T]) Untyped() *core.Array {
+// Untyped is for gpush's own packages. It makes a buffer an [AnyBuffer].
+func (b *Buffer[T]) Untyped() *buffer.Array {
 	if b == nil {
 		return nil
 	}
@@ -74,17 +79,17 @@ func (b *Buffer[T]) CopyFrom(src []T) {
 
 // At waits for the device and returns element i, counted over all dimensions.
 func (b *Buffer[T]) At(i int) (v T) {
-	b.Untyped().Element("At", i).Read("At", unsafe.Pointer(&v), 1)
+	b.Untyped().At("At", i).Read("At", unsafe.Pointer(&v), 1)
 	return v
 }
 
 // Set sets element i.
 func (b *Buffer[T]) Set(i int, v T) {
-	b.Untyped().Element("Set", i).Write("Set", unsafe.Pointer(&v), 1)
+	b.Untyped().At("Set", i).Write("Set", unsafe.Pointer(&v), 1)
 }
 
 // Fill sets every element to v.
-func (b *Buffer[T]) Fill(v T) { b.Untyped().Fill(v) }
+func (b *Buffer[T]) Fill(v T) { ops.Fill(b.Untyped(), v) }
 
 // Reshape returns a view of the same elements with another shape.
 func (b *Buffer[T]) Reshape(shape ...int) *Buffer[T] { return &Buffer[T]{b.Untyped().Reshape(shape)} }
@@ -99,7 +104,7 @@ func (b *Buffer[T]) Clone() *Buffer[T] { return &Buffer[T]{b.Untyped().Clone()} 
 func (b *Buffer[T]) To(device string) *Buffer[T] { return &Buffer[T]{b.Untyped().To(device)} }
 
 // Save writes a .npy, .npz, .png or .jpg file. A failed write leaves the old file whole.
-func (b *Buffer[T]) Save(path string) { b.Untyped().SaveFile(path) }
+func (b *Buffer[T]) Save(path string) { files.Save(b.Untyped(), path) }
 
 // Free releases the memory now. Any later use of the buffer, or of one that shares its memory, is an error.
 func (b *Buffer[T]) Free() { b.Untyped().Free() }

@@ -1,10 +1,9 @@
 package gpu
 
 import (
-	"errors"
 	"unsafe"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
 // Number is the types that a device can do arithmetic on.
@@ -17,36 +16,45 @@ type Float interface{ ~float32 | ~float64 }
 
 // Map sets each dst[i] to f(srcs[0][i], srcs[1][i], ...), in one kernel.
 // A function literal may read plain variables around it, at their current values.
-func Map(dst AnyBuffer, f any, srcs ...AnyBuffer) { core.Map(dst, f, srcs) }
+func Map(dst AnyBuffer, f any, srcs ...AnyBuffer) { ops.Map(dst, f, srcs) }
 
 // Sum adds the elements in a fixed tree, so a sum of floats is accurate, and the same on every run and device.
+// A sum of integers is exact, and it is an error if T cannot hold it: see [SumAs].
 func Sum[T Number](b *Buffer[T]) (sum T) {
-	b.Untyped().Reduce("gpu.Sum", "sumTiles", unsafe.Pointer(&sum))
+	ops.Sum("gpu.Sum", b.Untyped(), typeOf[T](), unsafe.Pointer(&sum))
+	return sum
+}
+
+// SumAs is [Sum] with a result of another type, as in SumAs[int64](pixels) or SumAs[float64](weights).
+func SumAs[U, T Number](b *Buffer[T]) (sum U) {
+	ops.Sum("gpu.SumAs", b.Untyped(), typeOf[U](), unsafe.Pointer(&sum))
 	return sum
 }
 
 // Min returns the least element, or NaN if there is one.
-func Min[T Number](b *Buffer[T]) T { return extreme(b, "gpu.Min", "minTiles") }
+func Min[T Number](b *Buffer[T]) (least T) {
+	ops.Min(b.Untyped(), unsafe.Pointer(&least))
+	return least
+}
 
 // Max returns the greatest element, or NaN if there is one.
-func Max[T Number](b *Buffer[T]) T { return extreme(b, "gpu.Max", "maxTiles") }
-
-func extreme[T Number](b *Buffer[T], op, kernel string) (result T) {
-	if !b.Untyped().Reduce(op, kernel, unsafe.Pointer(&result)) {
-		panic(&Error{Op: op, Err: errors.New("the buffer is empty")})
-	}
-	return result
+func Max[T Number](b *Buffer[T]) (greatest T) {
+	ops.Max(b.Untyped(), unsafe.Pointer(&greatest))
+	return greatest
 }
 
 // Reduce combines the elements in order with op, which must be associative. For an empty buffer it returns identity.
 func Reduce[T any](b *Buffer[T], op func(a, b T) T, identity T) T {
-	b.Untyped().Reduce("gpu.Reduce", "reduceTiles", unsafe.Pointer(&identity), op)
+	ops.Reduce(b.Untyped(), op, unsafe.Pointer(&identity))
 	return identity
 }
 
 // Scan sets each dst[i] to the sum of src[0] to src[i]. They may be the same buffer.
-func Scan[T Number](dst, src *Buffer[T]) { core.Scan(dst.Untyped(), src.Untyped()) }
+// If one of those sums is an integer that T cannot hold, that is a [Fault].
+func Scan[T Number](dst, src *Buffer[T]) { ops.Scan(dst.Untyped(), src.Untyped()) }
 
-// Check panics, with the count and the first mismatches, unless each number in got is within
-// tolerance*max(1, |want|) of the one in want. Each is a buffer or a slice. A NaN always fails.
-func Check(got, want any, tolerance float64) { core.Check(got, want, tolerance) }
+// Check panics, with the count and the first mismatches, unless each number in got is near the one in want. Each is a buffer or a slice.
+//
+// The distance may be tolerance*max(1, |want|). If the wanted numbers are all below 1 in
+// magnitude, but not all zero, the greatest of them takes the place of that 1. A NaN always fails.
+func Check(got, want any, tolerance float64) { ops.Check(got, want, tolerance) }

@@ -5,7 +5,8 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/gpu/internal/device"
 )
 
 // On a device, the kernel compiler supplies the functions of this file. Their bodies are for the host.
@@ -41,8 +42,8 @@ func ShuffleXor[T Word](t Thread, v T, mask int) T { panic(onDeviceOnly("Shuffle
 func Ballot(t Thread, vote bool) uint32 { panic(onDeviceOnly("Ballot")) }
 
 func update[T Word](p *T, f func(old T) T) T {
-	core.HostAtomics.Lock()
-	defer core.HostAtomics.Unlock()
+	device.HostAtomics.Lock()
+	defer device.HostAtomics.Unlock()
 	old := *p
 	*p = f(old)
 	return old
@@ -97,10 +98,10 @@ func Cos[T Float](x T) T { return T(math.Cos(float64(x))) }
 // Tanh is math.Tanh in x's own precision.
 func Tanh[T Float](x T) T { return T(math.Tanh(float64(x))) }
 
-// FMA is x*y + z, rounded once. Kernels fuse nothing else, so that every device gives what the host gives.
+// FMA is x*y + z, rounded once. A kernel also fuses x*y + z by itself, but the host does not.
 func FMA[T Float](x, y, z T) T {
 	if unsafe.Sizeof(x) == 4 {
-		return T(core.FMA32(float32(x), float32(y), float32(z)))
+		return T(kernel.FMA32(float32(x), float32(y), float32(z)))
 	}
 	return T(math.FMA(float64(x), float64(y), float64(z)))
 }

@@ -7,7 +7,7 @@ import (
 	"reflect"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
 )
@@ -60,10 +60,10 @@ func (s *Session) checkModule(c cell.Cell, w io.Writer) error {
 		fmt.Fprintf(w, "kernel %s (%s)\n", name, language)
 	}
 	for name := range byGoName(names) {
-		s.eval.Define(name, reflect.ValueOf((*core.Kernel)(nil)))
+		s.eval.Define(name, reflect.ValueOf((*gpu.Kernel)(nil)))
 	}
 	if module != "" {
-		s.eval.Define(module, reflect.ValueOf((*core.Module)(nil)))
+		s.eval.Define(module, reflect.ValueOf((*gpu.Module)(nil)))
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"html"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 // DeviceTable lists the devices of backends, marks the one called current, and says why a back end has none.
@@ -20,7 +20,7 @@ func DeviceTable(backends driver.Backends, current string) display.Bundle {
 			mark = "* "
 		}
 		rows = append(rows, []string{
-			mark + d.Name(), d.Model, core.Size(d.Memory), fmt.Sprint(d.Units), fmt.Sprint(d.Limits.Threads), core.Size(d.Limits.Shared),
+			mark + d.Name(), d.Model, host.Size(d.Memory), fmt.Sprint(d.Units), fmt.Sprint(d.Limits.Threads), host.Size(d.Limits.Shared),
 			cmp.Or(d.PCI, "-"), cmp.Or(d.CPUs, "all"),
 		})
 	}
@@ -45,7 +45,7 @@ func (s *Session) useDevice(c call) error {
 	}
 	current, err := s.gpu.Current()
 	if err == nil {
-		fmt.Printf("%s (%s)\n", current.Info().Name(), current.Info().Model)
+		fmt.Printf("%s (%s)\n", current.Info.Name(), current.Info.Model)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/internal/replace"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
@@ -98,7 +98,7 @@ func (h *history) follow(cells []cell.Cell, run func(cell.Cell) error) error {
 }
 
 func isFault(err error) bool {
-	_, inKernel := errors.AsType[*core.Fault](err)
+	_, inKernel := errors.AsType[*gpu.Fault](err)
 	_, noticedLater := errors.AsType[*lateFailure](err)
 	return inKernel || noticedLater
 }

@@ -5,14 +5,15 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/eval"
 )
 
 var (
-	arrayType  = reflect.TypeFor[*core.Array]()
-	kernelType = reflect.TypeFor[*core.Kernel]()
-	moduleType = reflect.TypeFor[*core.Module]()
+	arrayType  = reflect.TypeFor[*host.Array]()
+	kernelType = reflect.TypeFor[*gpu.Kernel]()
+	moduleType = reflect.TypeFor[*gpu.Module]()
 	timeType   = reflect.TypeFor[time.Time]()
 )
 
@@ -21,13 +22,13 @@ type imageHost struct {
 	*eval.Evaluator
 	copying   bool // a buffer whose memory is not kept is copied
 	lastBlock uint64
-	restorer  *core.Restorer
+	restorer  *host.Restorer
 }
 
 // A special is one of those values.
 type special struct {
-	Array  core.SavedArray  `json:",omitzero"`
-	Module core.SavedModule `json:",omitzero"`
+	Array  host.SavedArray  `json:",omitzero"`
+	Module host.SavedModule `json:",omitzero"`
 	Time   []byte           `json:",omitzero"`
 	Name   string           `json:",omitzero"` // of a function, or of an array's element type
 }
@@ -39,14 +40,14 @@ func (*imageHost) IsSpecial(t reflect.Type) bool {
 func (h *imageHost) Export(v reflect.Value) (data []byte, err error) {
 	var s special
 	switch value := v.Interface().(type) {
-	case *core.Array:
+	case *host.Array:
 		if s.Name, err = h.TypeName(value.Elem()); err == nil {
 			s.Array, err = value.Save(h.copying)
 		}
 		h.lastBlock = s.Array.Block
-	case *core.Kernel:
+	case *gpu.Kernel:
 		s.Module = value.Save()
-	case *core.Module:
+	case *gpu.Module:
 		s.Module = value.Save()
 	case time.Time:
 		s.Time, err = value.MarshalBinary()
@@ -77,7 +78,7 @@ func (h *imageHost) Import(t reflect.Type, data []byte) (reflect.Value, error) {
 		if err != nil || t == moduleType {
 			return reflect.ValueOf(module), err
 		}
-		kernel, err := try(func() *core.Kernel { return module.Kernel(s.Module.Kernel) })
+		kernel, err := try(func() *gpu.Kernel { return module.Kernel(s.Module.Kernel) })
 		return reflect.ValueOf(kernel), err
 	case timeType:
 		var moment time.Time

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 func (s *Session) describeKernel(c call) error {
@@ -18,8 +18,8 @@ func (s *Session) describeKernel(c call) error {
 	if err != nil {
 		return err
 	}
-	k := core.Inspect(value.Interface())
-	needs := k.Attributes()
+	k, code := host.Inspect(value.Interface())
+	needs := code.Attributes
 	switch c.args = append(c.args, ""); c.args[1] {
 	case "":
 		fmt.Println(k)
@@ -31,9 +31,10 @@ func (s *Session) describeKernel(c call) error {
 			return printOccupancy(needs)
 		}
 	case "-c":
-		source, err := k.C()
-		fmt.Print(source)
-		return err
+		if code.C == "" {
+			return fmt.Errorf("%s is already written in C", c.args[0])
+		}
+		fmt.Print(code.C)
 	case "-ptx":
 		if needs.Assembly == "" {
 			return errors.New("only a CUDA device has PTX")

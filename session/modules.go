@@ -11,7 +11,8 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/csource"
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/cell"
 )
 
@@ -63,18 +64,18 @@ func (s *Session) outdate(c cell.Cell) {
 	for _, name := range append(csource.Defined(source.Text), module) {
 		if v := s.eval.Variable(name); !v.IsValid() || v.Kind() != reflect.Pointer || v.IsNil() {
 			continue
-		} else if k, ok := v.Interface().(*core.Kernel); ok {
+		} else if k, ok := v.Interface().(*gpu.Kernel); ok {
 			k.Outdate(place)
-		} else if m, ok := v.Interface().(*core.Module); ok && name == module {
+		} else if m, ok := v.Interface().(*gpu.Module); ok && name == module {
 			m.Outdate(place)
 		}
 	}
 }
 
-// bufferName is core.Options.Name. A variable that holds all of a buffer comes before one that holds a view.
-func (s *Session) bufferName(test func(*core.Array) bool) (found string) {
+// bufferName is host.Options.Name. A variable that holds all of a buffer comes before one that holds a view.
+func (s *Session) bufferName(block *host.Block) (found string) {
 	for _, name := range s.eval.Names() {
-		if a := bufferIn(name.Value); a == nil || !test(a) {
+		if a := bufferIn(name.Value); a == nil || a.Allocation.Block != block {
 			continue
 		} else if !a.IsView() {
 			return name.Name
@@ -90,14 +91,14 @@ func (s *Session) compile(c cell.Cell) (values map[string]any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	module, err := s.gpu.Compile(language, source)
+	module, err := host.Compile(s.gpu, language, source)
 	if err != nil {
 		return nil, err
 	}
 	values = map[string]any{}
 	for short, kernels := range byGoName(module.Names()) {
 		if len(kernels) == 1 {
-			values[short], err = try(func() *core.Kernel { return module.Kernel(kernels[0]) })
+			values[short], err = try(func() *gpu.Kernel { return module.Kernel(kernels[0]) })
 		} else if values[short] = nil; name == "" {
 			err = fmt.Errorf("%s could mean %s: name the module, as in %%%%%s m, and choose with m.Kernel", short, strings.Join(kernels, " or "), language)
 		}
@@ -118,7 +119,7 @@ func try[T any](f func() T) (result T, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
-		case *core.Error:
+		case *gpu.Error:
 			err = r
 		default:
 			panic(r)

@@ -5,16 +5,17 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 // bufferIn returns the buffer that a variable holds, or nil.
-func bufferIn(v reflect.Value) *core.Array {
+func bufferIn(v reflect.Value) *host.Array {
 	if !v.IsValid() || v.Kind() == reflect.Interface && v.IsNil() {
 		return nil
 	}
-	if holder, ok := v.Interface().(core.Holder); ok && reflect.TypeOf(holder).Kind() == reflect.Pointer && !reflect.ValueOf(holder).IsNil() {
+	if holder, ok := v.Interface().(gpu.AnyBuffer); ok && reflect.TypeOf(holder).Kind() == reflect.Pointer && !reflect.ValueOf(holder).IsNil() {
 		return holder.Untyped()
 	}
 	return nil
@@ -27,7 +28,7 @@ func (s *Session) listBuffers(call) error {
 		if a == nil {
 			continue
 		}
-		size := core.Size(a.Bytes())
+		size := host.Size(a.Bytes())
 		if a.Freed() {
 			size = "freed"
 		} else if a.IsView() {

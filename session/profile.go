@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
 )
@@ -37,12 +37,12 @@ func (s *Session) profileCell(ctx context.Context, c cell.Cell) (err error) {
 	return err
 }
 
-func profileTable(entries []*core.Entry) display.Bundle {
+func profileTable(entries []*host.Entry) display.Bundle {
 	if len(entries) == 0 {
 		return display.Bundle{"text/plain": "no launches or copies"}
 	}
-	several := slices.ContainsFunc(entries, func(e *core.Entry) bool { return e.Device != entries[0].Device })
-	counted := slices.ContainsFunc(entries, func(e *core.Entry) bool { return e.IsKernel && e.Device == "cpu" })
+	several := slices.ContainsFunc(entries, func(e *host.Entry) bool { return e.Device != entries[0].Device })
+	counted := slices.ContainsFunc(entries, func(e *host.Entry) bool { return e.IsKernel && e.Device == "cpu" })
 	header := []string{"ON " + entries[0].Device, "CALLS", "TIME", "EACH", "SHARE", "BYTES", "GB/s"}
 	if several {
 		header[0] = ""
@@ -65,7 +65,7 @@ func profileTable(entries []*core.Entry) display.Bundle {
 			e.Bytes = int(e.Traffic.Bytes)
 		}
 		if e.Bytes > 0 {
-			row[5], row[6] = core.Size(e.Bytes), fmt.Sprintf("%.2f", float64(e.Bytes)/float64(max(e.Time, 1)))
+			row[5], row[6] = host.Size(e.Bytes), fmt.Sprintf("%.2f", float64(e.Bytes)/float64(max(e.Time, 1)))
 		}
 		if counted && e.IsKernel && e.Device == "cpu" {
 			row[7], row[8] = humanize.Comma(e.Traffic.Reads), humanize.Comma(e.Traffic.Writes)
@@ -75,7 +75,7 @@ func profileTable(entries []*core.Entry) display.Bundle {
 	return display.Table(header, rows)
 }
 
-func deviceTime(entries []*core.Entry) (total time.Duration) {
+func deviceTime(entries []*host.Entry) (total time.Duration) {
 	for _, e := range entries {
 		total += e.Time
 	}

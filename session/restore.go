@@ -9,7 +9,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/internal/lazy"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/image"
@@ -19,9 +20,9 @@ import (
 // A restoration is one use of %restore. It implements stored.Source.
 type restoration struct {
 	eval    *eval.Evaluator
-	archive *core.Archive
+	archive *host.Archive
 	types   map[string]reflect.Type
-	arrays  map[string]*core.Array
+	arrays  map[string]*host.Array
 	buffers map[string]reflect.Value
 
 	variables []image.Variable
@@ -32,17 +33,17 @@ type restoration struct {
 // restore defines nothing if the file is damaged, or memory runs out. Otherwise it defines what it can, and names the rest.
 func (s *Session) restore(c call) error {
 	path := c.args[0]
-	archive, err := core.OpenArchive("%restore", path)
+	archive, err := host.OpenArchive("%restore", path)
 	if err != nil {
 		return err
 	}
 	defer archive.Close()
 	r := &restoration{
 		eval: s.eval, archive: archive,
-		types: map[string]reflect.Type{}, arrays: map[string]*core.Array{}, buffers: map[string]reflect.Value{},
+		types: map[string]reflect.Type{}, arrays: map[string]*host.Array{}, buffers: map[string]reflect.Value{},
 	}
 	if err := r.read(); err != nil {
-		return &core.Error{Op: "%restore", Err: fmt.Errorf("%s: %w", path, err)}
+		return &gpu.Error{Op: "%restore", Err: fmt.Errorf("%s: %w", path, err)}
 	}
 	if r.variables == nil && r.leftOut != nil {
 		return fmt.Errorf("%s: cannot restore %s", path, listed(r.leftOut))
@@ -114,7 +115,7 @@ var variableOf = lazy.Regexp(`^[^.[#]*`)
 
 func (r *restoration) readBuffer(name string) error {
 	buffer, err := r.Buffer(name)
-	if errors.Is(err, core.ErrNoGoType) {
+	if errors.Is(err, host.ErrNoGoType) {
 		r.leaveOut(name, errors.Unwrap(err))
 		return nil
 	} else if err != nil {
@@ -174,7 +175,7 @@ func (r *restoration) elementType(name string) (string, error) {
 		return "", err
 	}
 	if t, err := r.Type(plain); err != nil || !r.archive.Holds(name, t) {
-		return "", fmt.Errorf("a struct that is packed or has a field twice %w", core.ErrNoGoType)
+		return "", fmt.Errorf("a struct that is packed or has a field twice %w", host.ErrNoGoType)
 	}
 	if saved != "" {
 		r.retyped = append(r.retyped, fmt.Sprintf("%s (%.200s, now %.200s)", name, saved, plain))

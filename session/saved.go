@@ -11,7 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/eval"
 	"github.com/gpush/gpush/session/eval/bindings"
 	"github.com/gpush/gpush/session/eval/image"
@@ -72,7 +73,7 @@ type watched struct {
 }
 
 func survivesCrash(t reflect.Type) bool {
-	return t == kernelType || t == moduleType || t.Kind() == reflect.Pointer && t.Elem().PkgPath() == bindings.GPU && t.Implements(reflect.TypeFor[core.Holder]())
+	return t == kernelType || t == moduleType || t.Kind() == reflect.Pointer && t.Elem().PkgPath() == bindings.GPU && t.Implements(reflect.TypeFor[gpu.AnyBuffer]())
 }
 
 // publish is called after each top-level statement.
@@ -157,7 +158,8 @@ func (s *Session) Restore(journal Journal, snapshot io.Reader) (r Recovery, err 
 	}
 	s.eval.Restore(names)
 	s.history.restore(journal)
-	host := &imageHost{Evaluator: s.eval, restorer: s.gpu.NewRestorer()}
+	restorer := host.NewRestorer(s.gpu)
+	host := &imageHost{Evaluator: s.eval, restorer: restorer}
 	defer host.restorer.Close()
 	load := func(in io.Reader) error {
 		variables, err := image.Read(in, host)

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/gpu/show/progress"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval"
@@ -35,11 +37,12 @@ type Options struct {
 type Session struct {
 	options   Options
 	eval      *eval.Evaluator
-	gpu       *core.Context
+	gpu       *host.Context
 	warm      sync.Once
 	history   history
 	published publisher
-	depth     int // of %run
+	launches  atomic.Pointer[context.Context] // of the running cell
+	depth     int                             // of %run
 
 	mu    sync.Mutex
 	emit  func(Event)             // of the latest cell
@@ -55,10 +58,14 @@ func New(options Options) *Session {
 		s.history.publish = func(change Saved) { options.Changed([]Saved{change}) }
 	}
 	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Stepped: s.stepped, Expected: func(err error) bool {
-		_, ok := errors.AsType[*core.Error](err)
+		_, ok := errors.AsType[*gpu.Error](err)
 		return ok
 	}})
-	s.gpu = core.NewContext(core.Options{Backends: options.Backends, Device: options.Device, Keeper: options.Keeper, Freed: s.blockFreed, Name: s.bufferName}, s.eval)
+	s.gpu = host.Attach(host.Options{
+		Backends: options.Backends, Device: options.Device, Program: s.eval,
+		Keeper: options.Keeper, Freed: s.blockFreed, Name: s.bufferName, Interruption: s.interruption,
+	})
+	driver.SetSession(directCalls{s.gpu, s.eval})
 	display.Route(func(output display.Output) {
 		if output.Bundle == nil {
 			output.Bundle, output.Value = bundleOf([]any{output.Value}), nil
@@ -69,6 +76,19 @@ func New(options Options) *Session {
 		s.warmUp()
 	}
 	return s
+}
+
+type directCalls struct {
+	*host.Context
+	*eval.Evaluator
+}
+
+// interruption is host.Options.Interruption. An interrupt leaves the goroutines of earlier cells running.
+func (s *Session) interruption() context.Context {
+	if launches := s.launches.Load(); launches != nil && !s.eval.FromEarlierCell() {
+		return *launches
+	}
+	return context.Background()
 }
 
 // warmUp opens the device while the cell is being compiled. A failure is reported by the first use.
@@ -119,8 +139,8 @@ func (s *Session) Run(ctx context.Context, c cell.Cell, emit func(Event)) error 
 	// An interrupt ends launches on the host, but the cell's own end must not: a goroutine may have one running.
 	launches, endLaunches := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, endLaunches)()
-	s.gpu.BeginCell(launches)
-	defer s.gpu.BeginCell(context.Background())
+	s.launches.Store(&launches)
+	defer s.launches.Store(nil)
 
 	if err == nil {
 		err = s.runCells(ctx, c)
@@ -198,8 +218,8 @@ func describe(err error) error {
 	e.Message = e.Report
 	if failure, ok := errors.AsType[*eval.Error](err); ok {
 		e.Message = failure.Problems[0].Message
-		_, onDevice := errors.AsType[*core.Error](err)
-		_, inKernel := errors.AsType[*core.Fault](err)
+		_, onDevice := errors.AsType[*gpu.Error](err)
+		_, inKernel := errors.AsType[*gpu.Fault](err)
 		switch {
 		case errors.Is(err, rt.ErrInterrupted):
 			e.Kind = "interrupted"

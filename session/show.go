@@ -4,14 +4,14 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/internal/brief"
 )
 
 // show emits the value of a cell's final expression, after the output of the kernels that led to it.
 func (s *Session) show(values []any) {
-	core.Sync()
+	gpu.Sync()
 	s.send(Event{Value: bundleOf(values)})
 }
 
@@ -37,7 +37,7 @@ func bundleOf(values []any) Bundle {
 	bundle := Bundle{"text/plain": strings.Join(texts, " ")}
 	if a := bufferIn(reflect.ValueOf(values[0])); len(values) == 1 && a != nil && fitsInTable(a) {
 		bundle["text/html"] = bufferHTML(a)
-	} else if devices, ok := values[0].([]core.DeviceInfo); len(values) == 1 && ok {
+	} else if devices, ok := values[0].([]gpu.DeviceInfo); len(values) == 1 && ok {
 		bundle["text/html"] = devicesHTML(devices)
 	}
 	return bundle

@@ -11,14 +11,14 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/stored"
 )
 
 // buffersNamed returns the buffers that the variables called names hold.
-func (s *Session) buffersNamed(names []string) (map[string]*core.Array, error) {
-	buffers := map[string]*core.Array{}
+func (s *Session) buffersNamed(names []string) (map[string]*host.Array, error) {
+	buffers := map[string]*host.Array{}
 	for _, name := range names {
 		if buffers[name] = bufferIn(s.eval.Variable(name)); buffers[name] == nil {
 			return nil, fmt.Errorf("%s is not a variable that holds a buffer", name)
@@ -28,7 +28,7 @@ func (s *Session) buffersNamed(names []string) (map[string]*core.Array, error) {
 }
 
 // plainBuffer is bufferIn, but for a struct that embeds a buffer, which has more to store.
-func plainBuffer(v reflect.Value) *core.Array {
+func plainBuffer(v reflect.Value) *host.Array {
 	if v.Kind() == reflect.Interface {
 		v = v.Elem()
 	}
@@ -99,7 +99,7 @@ func (s *Session) store(c call) error {
 			return err
 		}
 	}
-	core.SaveArchive("%store", path, packer.Arrays, notes)
+	host.SaveArchive("%store", path, packer.Arrays, notes)
 	slices.Sort(kept)
 	tell(fmt.Sprintf("Stored %s in %s: %s.\n", listed(kept), path, totalOf(packer.Arrays)),
 		sentence("Left out", leftOut), sentence("Left out for holding no buffer", others))
@@ -126,10 +126,10 @@ func listed(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func totalOf(arrays map[string]*core.Array) string {
+func totalOf(arrays map[string]*host.Array) string {
 	bytes := 0
 	for _, a := range arrays {
 		bytes += a.Bytes()
 	}
-	return english.Plural(len(arrays), "array", "") + ", " + core.Size(bytes)
+	return english.Plural(len(arrays), "array", "") + ", " + host.Size(bytes)
 }

@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 const gap = -1
@@ -23,12 +24,12 @@ func shownIndexes(n int) (indexes []int) {
 	return indexes
 }
 
-func fitsInTable(a *core.Array) bool {
+func fitsInTable(a *host.Array) bool {
 	return !a.Freed() && a.Len() > 0 && len(a.Shape()) > 0 && a.Elem().Size() <= 64
 }
 
 // bufferHTML is a table of the values at a's edges. Its columns are the last dimension, and its rows all the others.
-func bufferHTML(a *core.Array) string {
+func bufferHTML(a *host.Array) string {
 	shape := a.Shape()
 	outer, width := shape[:len(shape)-1], shape[len(shape)-1]
 	columns, header := shownIndexes(width), []string{""}
@@ -61,10 +62,10 @@ func rowLabel(row int, extents []int) string {
 	return "[" + strings.Join(indexes, " ") + "]"
 }
 
-func devicesHTML(devices []core.DeviceInfo) string {
+func devicesHTML(devices []gpu.DeviceInfo) string {
 	var rows [][]string
 	for _, d := range devices {
-		rows = append(rows, []string{d.Name(), d.Model, core.Size(d.Memory), strconv.Itoa(d.Units)})
+		rows = append(rows, []string{d.Name(), d.Model, host.Size(d.Memory), strconv.Itoa(d.Units)})
 	}
 	return display.Table([]string{"DEVICE", "MODEL", "MEMORY", "UNITS"}, rows)["text/html"]
 }

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 )
 
 // measure times n runs of body and the device's work for them.
 func measure(n int, body func()) time.Duration {
-	core.Sync()
+	gpu.Sync()
 	start := time.Now()
 	for range n {
 		body()
 	}
-	core.Sync()
+	gpu.Sync()
 	return time.Since(start)
 }
 
@@ -26,7 +26,7 @@ func (*Session) timeOnce(c call) error {
 
 func (s *Session) timeRepeatedly(c call) error {
 	const rounds, perRound = 7, 50 * time.Millisecond
-	measure(1, c.body) // compiles what it calls
+	s.gpu.Tune(func() { measure(2, c.body) }) // compiles what it calls, and the code that its kernels settle on
 	n := 1
 	for measure(n, c.body) < perRound/2 {
 		n *= 2

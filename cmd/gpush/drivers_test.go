@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/gpush/gpush/driver/cuda"
-	"github.com/gpush/gpush/driver/kernel"
 )
 
 func expectLines(t *testing.T, text string, patterns ...string) {
@@ -52,11 +51,11 @@ func TestCompiledModules(t *testing.T) {
 	if arch.status != 0 {
 		t.Skip("needs an NVIDIA GPU:", arch.stderr)
 	}
-	compiled, err := cuda.CompileProgram(kernel.Program{Source: `
+	compiled, err := cuda.CompileGenerated(`
 		__constant__ float offset;
 		struct Pair { float a, b; };
 		extern "C" __global__ void plain(float *out, float a, int n) { *out = a * n + offset; }
-		__global__ void mangled(float *out, Pair p) { *out += p.b; }`}, arch.stdout)
+		__global__ void mangled(float *out, Pair p) { *out += p.b; }`, arch.stdout)
 	if err != nil {
 		t.Fatal(err)
 	}

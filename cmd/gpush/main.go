@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/cpu"
-	"github.com/gpush/gpush/driver/cuda"
-	"github.com/gpush/gpush/driver/opencl"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session"
 	"github.com/gpush/gpush/session/worker"
 )
 
-var backends = driver.Backends{cuda.Backend{}, opencl.Backend{}, cpu.Backend{}}
+var backends = host.Backends
 
 // workerFlag is the only argument of the worker process, which is this same binary.
 const workerFlag = "--worker"

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/gpush/gpush/driver/cuda"
-	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/internal/need"
 	"github.com/gpush/gpush/internal/randprog"
 )
@@ -101,7 +100,7 @@ func TestGeneratedCUDACompiles(t *testing.T) {
 			t.Fatalf("%d sources for %d kernels: %s", len(sources), len(names), got.stderr)
 		}
 		for _, source := range sources {
-			if c, err := cuda.CompileProgram(kernel.Program{Source: source}, "sm_90"); err != nil || len(c.CUBIN) == 0 {
+			if c, err := cuda.CompileGenerated(source, "sm_90"); err != nil || len(c.CUBIN) == 0 {
 				t.Fatalf("%v\n%s", err, source)
 			}
 		}

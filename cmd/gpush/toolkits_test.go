@@ -26,7 +26,7 @@ func TestGoKernelsCompileWithEachToolkit(t *testing.T) {
 		}
 	}
 	script := strings.Join(cells, "\n%%\n")
-	for _, c := range [][2]int{{11, 60}, {12, 60}, {13, 75}, {13, 120}} {
+	for _, c := range [][2]int{{11, 50}, {12, 50}, {13, 75}, {13, 120}} {
 		t.Run(fmt.Sprintf("%d for sm_%d", c[0], c[1]), func(t *testing.T) {
 			got, status := standIn.with(t, fmt.Sprint(c[1]), 1000*c[0]+80, c[0]).run(t, "s.gpush", script, "--device", "cuda")
 			if status != 0 || strings.Count(got, fmt.Sprint("cubin for sm_", c[1])) < 20 {

@@ -91,6 +91,18 @@ func numberOp[T number](op kernel.Op) operation {
 				put(out, l, get[T](x, l)/get[T](y, l))
 			}
 		}
+	case kernel.Min:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, min(get[T](x, l), get[T](y, l)))
+			}
+		}
+	case kernel.Max:
+		return func(active lanes, x, y, out vector) {
+			for _, l := range active {
+				put(out, l, max(get[T](x, l), get[T](y, l)))
+			}
+		}
 	case kernel.Eq, kernel.Ne:
 		flip := truth(op == kernel.Ne)
 		return func(active lanes, x, y, out vector) {

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"go/token"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver"
@@ -16,7 +15,7 @@ type lanes = []int32
 
 // A block is a kernel compiled to closures, with the state of one block of threads. Each core has its own.
 type block struct {
-	kernel        *kernel.Kernel
+	kernel        *kernel.Func
 	lanes         int
 	dynamicShared int
 	body          step
@@ -25,7 +24,7 @@ type block struct {
 	registers   map[*kernel.Var]vector
 	offsets     map[*kernel.Var]int // of variables in memory: in the shared memory, or in each thread's own
 	constants   map[uint64]vector
-	coordinates [kernel.GridDim + 3]vector
+	coordinates [kernel.Coordinates]vector
 	temps       []vector
 	lists       []lanes
 	labels      map[*kernel.Block]int32
@@ -33,22 +32,24 @@ type block struct {
 	privateSize int
 	shared      []byte
 	races       *raceDetector
+	sites       []kernel.Pos
+	messages    []*kernel.Message
 
 	run      *run
 	index    [3]int
-	parked   []int32     // for each thread, the label of the block it has left, or 0
-	skipped  []token.Pos // for each thread, a barrier that went on without it
-	owing    bool        // some thread has skipped one
+	parked   []int32 // for each thread, the label of the block it has left, or 0
+	skipped  []site  // for each thread, a barrier that went on without it
+	owing    bool    // some thread has skipped one
 	log      []uint64
 	fault    *kernel.Fault
 	patience int
 }
 
-func newBlock(k *kernel.Kernel, threads, dynamicShared int) *block {
+func newBlock(k *kernel.Func, threads, dynamicShared int) *block {
 	b := &block{
 		kernel: k, lanes: threads, dynamicShared: dynamicShared, all: make(lanes, threads),
 		registers: map[*kernel.Var]vector{}, offsets: map[*kernel.Var]int{}, constants: map[uint64]vector{},
-		labels: map[*kernel.Block]int32{}, parked: make([]int32, threads), skipped: make([]token.Pos, threads),
+		labels: map[*kernel.Block]int32{}, parked: make([]int32, threads), skipped: make([]site, threads),
 	}
 	for i := range b.all {
 		b.all[i] = int32(i)
@@ -67,7 +68,7 @@ func newBlock(k *kernel.Kernel, threads, dynamicShared int) *block {
 	b.races = newRaceDetector(b, grain)
 	b.body = b.statement(k.Body, 0)
 	for _, param := range k.Params {
-		if inMemory(param.Var) {
+		if param.Var.InMemory() {
 			b.privateOffset(param.Var)
 		}
 	}
@@ -97,7 +98,7 @@ func (b *block) begin(r *run) {
 			fill(b.register(param.Var), address(arg.Memory.(*hostMemory).bytes)+uint64(arg.Offset))
 		case param.Kind == kernel.SharedMemory:
 			fill(b.register(param.Var), address(b.shared)+uint64(arg.Offset))
-		case inMemory(param.Var):
+		case param.Var.InMemory():
 			for lane := range b.lanes {
 				copy(b.private[lane*b.privateSize+b.offsets[param.Var]:], arg.Value)
 			}
@@ -163,14 +164,20 @@ func (b *block) poll() {
 }
 
 // record notes the block's first fault.
-func (b *block) record(lane int32, pos token.Pos, text string) {
+func (b *block) record(lane int32, pos site, text string) {
 	if b.fault == nil {
-		b.fault = &kernel.Fault{Kernel: b.kernel.Name, Pos: pos, Text: text, Block: b.index, Thread: b.thread(lane)}
+		b.fault = &kernel.Fault{Kernel: b.kernel.Name, Pos: b.sites[pos-1], Text: text, Block: b.index, Thread: b.thread(lane)}
 		b.run.failed.Store(true)
 	}
 }
 
-func inMemory(v *kernel.Var) bool { return v.Addressed || v.Shared || v.Type.IsAggregate() }
+// A site is the number of a position in the kernel, from 1. The race checks keep many.
+type site int32
+
+func (b *block) site(pos kernel.Pos) site {
+	b.sites = append(b.sites, pos)
+	return site(len(b.sites))
+}
 
 func (b *block) register(v *kernel.Var) vector {
 	if b.registers[v] == nil {

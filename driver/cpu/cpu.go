@@ -10,7 +10,6 @@ import (
 	"github.com/pbnjay/memory"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/pool"
 )
 
@@ -24,17 +23,18 @@ func (Backend) Name() string { return "cpu" }
 
 // Devices implements driver.Backend.
 func (Backend) Devices() ([]driver.Info, error) {
-	return []driver.Info{{Backend: "cpu", Model: "built-in, with race checks", Memory: int(memory.TotalMemory()), Units: runtime.GOMAXPROCS(0), Limits: limits}}, nil
+	return []driver.Info{{Backend: "cpu", Model: "built-in, with race checks", Memory: int(memory.TotalMemory()), Units: runtime.GOMAXPROCS(0), Limits: limits, Features: driver.AllFeatures}}, nil
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(int) (driver.Device, error) {
+func (Backend) Open(_ int, host driver.Host) (driver.Device, error) {
 	total := int(memory.TotalMemory())
-	return &device{Pool: pool.New(pool.Host{}, total), free: total}, nil
+	return &device{Pool: pool.New(pool.Host{}, total), free: total, host: host}, nil
 }
 
 type device struct {
 	*pool.Pool
+	host driver.Host
 	free int // the system promises more memory than it has, and then ends the process
 }
 
@@ -58,8 +58,6 @@ func (d *device) wrap(b *pool.Block, size int, err error) (driver.Memory, error)
 	d.free -= size
 	return &hostMemory{b, d, b.Bytes(0, size)}, nil
 }
-
-func (*device) Load(k *kernel.Kernel) (driver.Function, error) { return &function{kernel: k}, nil }
 
 // Sync has nothing to wait for: a launch returns when it is done.
 func (*device) Sync() error { return nil }

@@ -10,11 +10,30 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/kernel/c"
 )
 
 type function struct {
-	kernel *kernel.Kernel
+	host   driver.Host
+	source *kernel.Func
+	kernel *kernel.Lowered
 	idle   sync.Pool // of *block
+}
+
+// Load implements driver.Device. It proves only what is true of every launch.
+func (d *device) Load(k *kernel.Func) (driver.Function, error) {
+	lowered, err := kernel.Lower(k, kernel.Target{Simulated: true}, kernel.Options{})
+	return &function{host: d.host, source: k, kernel: lowered}, err
+}
+
+// Inspect implements driver.Inspector. The C is what a CUDA device would get.
+func (f *function) Inspect() (driver.Code, error) {
+	lowered, err := kernel.Lower(f.source, c.CUDA.Target, kernel.Options{})
+	if err != nil {
+		return driver.Code{}, err
+	}
+	program, err := c.Print(lowered, c.CUDA, nil)
+	return driver.Code{Attributes: f.Attributes(), C: program.Source, Checks: f.kernel.Checks}, err
 }
 
 func (f *function) Attributes() driver.Attributes {
@@ -24,6 +43,7 @@ func (f *function) Attributes() driver.Attributes {
 // A run is one launch, shared by the cores.
 type run struct {
 	*driver.Launch
+	host    driver.Host
 	blocks  int64
 	next    atomic.Int64
 	stopped atomic.Bool
@@ -37,17 +57,18 @@ type run struct {
 
 // An outcome is what one block printed, and how it failed.
 type outcome struct {
-	block int64
-	log   []uint64
-	fault *kernel.Fault
+	block    int64
+	log      []uint64
+	messages []*kernel.Message // every block numbers them alike
+	fault    *kernel.Fault
 }
 
 func (f *function) Launch(l *driver.Launch) error {
-	r := &run{Launch: l, blocks: int64(l.Grid[0]) * int64(l.Grid[1]) * int64(l.Grid[2])}
+	r := &run{Launch: l, host: f.host, blocks: int64(l.Grid[0]) * int64(l.Grid[1]) * int64(l.Grid[2])}
 	defer context.AfterFunc(l.Context, func() { r.stopped.Store(true) })()
 	cores := int64(runtime.GOMAXPROCS(0))
 	if l.Traffic != nil {
-		r.traffic, cores = newTrafficWatch(f.kernel, l.Traffic), 1
+		r.traffic, cores = newTrafficWatch(f.kernel.Func, l.Traffic), 1
 	}
 	var wg sync.WaitGroup
 	for range min(cores, r.blocks) - 1 {
@@ -64,7 +85,7 @@ func (f *function) Launch(l *driver.Launch) error {
 		log, fault = append(log, o.log...), cmp.Or(fault, o.fault)
 	}
 	if log != nil {
-		driver.PrintLog(log, []*kernel.Kernel{f.kernel})
+		f.host.Print(log, func(number uint64) *kernel.Message { return r.outcomes[0].messages[number] })
 	}
 	if fault != nil {
 		return fault
@@ -76,13 +97,13 @@ func (f *function) work(r *run) {
 	lanes := r.Block[0] * r.Block[1] * r.Block[2]
 	b, _ := f.idle.Get().(*block)
 	if b == nil || b.lanes != lanes || b.dynamicShared != r.Shared {
-		b = newBlock(f.kernel, lanes, r.Shared)
+		b = newBlock(f.kernel.Func, lanes, r.Shared)
 	}
 	b.begin(r)
 	for index := r.next.Add(1) - 1; index < r.blocks && !r.stopped.Load(); index = r.next.Add(1) - 1 {
 		if b.runBlock(index); b.log != nil || b.fault != nil {
 			r.mu.Lock()
-			r.outcomes = append(r.outcomes, outcome{index, b.log, b.fault})
+			r.outcomes = append(r.outcomes, outcome{index, b.log, b.messages, b.fault})
 			r.mu.Unlock()
 		}
 		if b.fault != nil {

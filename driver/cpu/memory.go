@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"go/token"
 	"sync/atomic"
 
 	"github.com/gpush/gpush/driver/kernel"
@@ -40,10 +39,10 @@ func (*block) offset(base, index operand, size int, out vector) operand {
 
 // accessed is place for memory that is about to be read or written.
 func (b *block) accessed(e *kernel.Expr, depth int, kind access) operand {
-	return b.watched(b.place(e, depth), e.Space(), e.Type, positionOf(e), kind)
+	return b.watched(b.place(e, depth), e.Space(), e.Type, b.site(e.Root().Pos), kind)
 }
 
-func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos token.Pos, kind access) operand {
+func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos site, kind access) operand {
 	if space == kernel.Private {
 		return place
 	}
@@ -57,13 +56,6 @@ func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos t
 			w.touch(b, active, addresses, t.Size, pos, kind)
 		}
 	}}
-}
-
-func positionOf(place *kernel.Expr) token.Pos {
-	for place.Op == kernel.Field || place.Op == kernel.Element {
-		place = place.Args[0]
-	}
-	return place.Pos
 }
 
 type word interface {
@@ -98,7 +90,7 @@ func storer(t *kernel.Type) move {
 
 func (b *block) atomic(s *kernel.Atomic) step {
 	t, result := s.Result.Type, b.register(s.Result)
-	place := b.watched(b.value(s.Args[0], 0), s.Args[0].Space(), t, s.Pos, updates)
+	place := b.watched(b.value(s.Args[0], 0), s.Args[0].Space(), t, b.site(s.Pos), updates)
 	first, last := b.value(s.Args[1], 1), b.value(s.Args[len(s.Args)-1], 2)
 	update := atomicUpdate(s.Op, t)
 	return func(active lanes) lanes {
@@ -118,26 +110,24 @@ func (b *block) atomic(s *kernel.Atomic) step {
 	}
 }
 
-func atomicUpdate(op string, t *kernel.Type) func(old, expected, value uint64) uint64 {
+func atomicUpdate(op kernel.AtomicOp, t *kernel.Type) func(old, expected, value uint64) uint64 {
 	// Each is worked out by the device's own arithmetic, on a block of one thread.
 	one, x, y, out := lanes{0}, make(vector, 1), make(vector, 1), make(vector, 1)
-	apply := func(op kernel.Op) func(a, b uint64) uint64 {
-		run := binaryOp(op, t)
-		return func(a, b uint64) uint64 {
-			x[0], y[0] = a, b
-			run(one, x, y, out)
-			return out[0]
-		}
+	run := binaryOp(map[kernel.AtomicOp]kernel.Op{
+		kernel.AtomicAdd: kernel.Add, kernel.AtomicMin: kernel.Min, kernel.AtomicMax: kernel.Max, kernel.AtomicSwap: kernel.Eq, kernel.AtomicCAS: kernel.Eq,
+	}[op], t)
+	apply := func(a, b uint64) uint64 {
+		x[0], y[0] = a, b
+		run(one, x, y, out)
+		return out[0]
 	}
-	add, less, equal := apply(kernel.Add), apply(kernel.Lt), apply(kernel.Eq)
 	return func(old, expected, value uint64) uint64 {
 		switch {
-		case op == "Add":
-			return add(old, value)
-		case op == "Swap", op == "CAS" && equal(old, expected) != 0, op != "CAS" && equal(value, value) == 0,
-			op == "Min" && less(value, old) != 0, op == "Max" && less(old, value) != 0:
+		case op == kernel.AtomicSwap, op == kernel.AtomicCAS && apply(old, expected) != 0:
 			return value
+		case op == kernel.AtomicCAS:
+			return old
 		}
-		return old
+		return apply(old, value)
 	}
 }

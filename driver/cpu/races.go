@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"go/token"
 	"math/bits"
 	"slices"
 
@@ -31,7 +30,7 @@ type raceDetector struct {
 type cell struct {
 	epoch uint64
 	lanes [3][2]uint16 // from 1
-	pos   [3][2]token.Pos
+	pos   [3][2]site
 }
 
 func newRaceDetector(b *block, grain int) *raceDetector {
@@ -58,7 +57,7 @@ func (d *raceDetector) barrier() {
 	}
 }
 
-func (d *raceDetector) touch(active lanes, addresses vector, size int, pos token.Pos, kind access) {
+func (d *raceDetector) touch(active lanes, addresses vector, size int, pos site, kind access) {
 	base, count := address(d.block.shared), uint64(size>>d.shift)
 	for _, l := range active {
 		first := (addresses[l] - base) >> d.shift
@@ -98,11 +97,11 @@ func (b *block) threadName(witness uint16) string {
 const noBarrier = "with no t.Sync() between"
 
 // race ends the block.
-func (b *block) race(memory string, lane int32, pos token.Pos, kind access, other string, otherPos token.Pos, earlier access, why string) {
+func (b *block) race(memory string, lane int32, pos site, kind access, other string, otherPos site, earlier access, why string) {
 	if b.fault == nil {
 		b.record(lane, pos, fmt.Sprintf("data race on %s: thread %s %s what %s %s, %s", memory, kernel.FormatIndex(b.thread(lane)),
 			[...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier], why))
-		b.fault.Other, b.fault.OtherText = otherPos, "the access by "+other
+		b.fault.Other, b.fault.OtherText = b.sites[otherPos-1], "the access by "+other
 	}
 	panic(abandon{})
 }

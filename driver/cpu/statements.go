@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"go/token"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/kernel"
@@ -48,8 +47,9 @@ func (b *block) statement(s kernel.Stmt, depth int) step {
 			return nil
 		}
 	case *kernel.Barrier:
+		pos := b.site(s.Pos)
 		return func(active lanes) lanes {
-			b.meet(active, s.Pos, b.lanes)
+			b.meet(active, pos, b.lanes)
 			b.races.barrier()
 			return active
 		}
@@ -145,7 +145,7 @@ func (b *block) labelled(s *kernel.Block, depth int) step {
 
 // meet has the active threads wait for the rest of their groups of the given size. Those that
 // are elsewhere may be on their way to return, so they are at fault only once they do something else.
-func (b *block) meet(active lanes, pos token.Pos, group int) {
+func (b *block) meet(active lanes, pos site, group int) {
 	b.checkSkipped(active)
 	if len(active) == b.lanes {
 		return
@@ -155,7 +155,7 @@ func (b *block) meet(active lanes, pos token.Pos, group int) {
 		for l := first; l < min(first+group, b.lanes); l++ {
 			if len(active) > 0 && int(active[0]) == l {
 				active = active[1:]
-			} else if b.parked[l] != ended && !b.skipped[l].IsValid() {
+			} else if b.parked[l] != ended && b.skipped[l] == 0 {
 				b.skipped[l], b.owing = pos, true
 			}
 		}
@@ -167,7 +167,7 @@ func (b *block) checkSkipped(active lanes) {
 		return
 	}
 	for _, l := range active {
-		if b.skipped[l].IsValid() {
+		if b.skipped[l] != 0 {
 			b.record(l, b.skipped[l], "a running thread skipped this barrier or warp operation, which others reached")
 			panic(abandon{})
 		}
@@ -175,15 +175,13 @@ func (b *block) checkSkipped(active lanes) {
 }
 
 func (b *block) report(s *kernel.Report, depth int) step {
-	when := operand{out: b.constant(1)}
-	if s.When != nil {
-		when = b.value(s.When, 0)
-	}
+	when := b.value(s.When, 0)
 	values := make([]operand, len(s.Values))
 	for i, v := range s.Values {
 		values[i] = b.value(v, i+1)
 	}
-	m, room := b.kernel.Messages[s.Message], b.list(depth, 0)
+	m, number, pos, room := s.Message, uint64(len(b.messages)), b.site(s.Message.Pos), b.list(depth, 0)
+	b.messages = append(b.messages, m)
 	return func(active lanes) lanes {
 		holds := when.get(active)
 		if count(active, holds) == 0 {
@@ -197,7 +195,7 @@ func (b *block) report(s *kernel.Report, depth int) step {
 			if holds[l] == 0 {
 				continue
 			}
-			record := []uint64{uint64(s.Message)}
+			record := []uint64{number}
 			for _, v := range values {
 				record = append(record, v.out[l])
 			}
@@ -206,7 +204,7 @@ func (b *block) report(s *kernel.Report, depth int) step {
 					b.log = append(b.log, record...)
 				}
 			} else if b.parked[l] = ended; b.fault == nil {
-				b.record(l, m.Pos, "panic: "+m.Format(record[1:]))
+				b.record(l, pos, "panic: "+m.Format(record[1:]))
 			}
 		}
 		return b.running(active, room)
@@ -215,7 +213,7 @@ func (b *block) report(s *kernel.Report, depth int) step {
 
 func (b *block) assign(s *kernel.Assign) func(lanes) {
 	t := s.Place.Type
-	if s.Place.Op == kernel.Variable && !inMemory(s.Place.Var) {
+	if s.Place.Op == kernel.Variable && !s.Place.Var.InMemory() {
 		register := b.register(s.Place.Var)
 		value := b.valueInto(s.Value, 0, register)
 		if value.eval != nil {
@@ -228,13 +226,13 @@ func (b *block) assign(s *kernel.Assign) func(lanes) {
 		}
 	}
 	if !t.IsAggregate() {
-		place, value, store := b.accessed(s.Place, 0, writes), b.value(s.Value, 1), storer(t)
+		value, place, store := b.value(s.Value, 0), b.accessed(s.Place, 1, writes), storer(t)
 		return func(active lanes) {
 			values := value.get(active) // first, so that a race is reported in the order of the accesses
 			store(active, place.get(active), values)
 		}
 	}
-	place := b.accessed(s.Place, 0, writes)
+	place := b.accessed(s.Place, 1, writes)
 	bytes := func(address uint64) []byte { return unsafe.Slice((*byte)(at(address)), t.Size) }
 	if s.Value.Op == kernel.Const {
 		return func(active lanes) {
@@ -244,7 +242,7 @@ func (b *block) assign(s *kernel.Assign) func(lanes) {
 			}
 		}
 	}
-	value := b.accessed(s.Value, 1, reads)
+	value := b.accessed(s.Value, 0, reads)
 	return func(active lanes) {
 		from, to := value.get(active), place.get(active)
 		for _, l := range active {
@@ -256,12 +254,12 @@ func (b *block) assign(s *kernel.Assign) func(lanes) {
 func (b *block) warp(s *kernel.Warp) step {
 	const width = 32
 	x, result, gathered := b.value(s.Args[0], 1), b.register(s.Result), b.temp(0)
-	by := x
+	by, pos := x, b.site(s.Pos)
 	if len(s.Args) > 1 {
 		by = b.value(s.Args[1], 2)
 	}
 	return func(active lanes) lanes {
-		b.meet(active, s.Pos, width)
+		b.meet(active, pos, width)
 		values, distances := x.get(active), by.get(active)
 		var present, votes [1024 / width]uint64
 		for _, l := range active {
@@ -270,11 +268,11 @@ func (b *block) warp(s *kernel.Warp) step {
 		}
 		for _, l := range active {
 			from := uint64(l%width) + distances[l]
-			if s.Op == "ShuffleXor" {
+			if s.Op == kernel.ShuffleXor {
 				from = uint64(l%width) ^ distances[l]
 			}
 			switch {
-			case s.Op == "Ballot":
+			case s.Op == kernel.Ballot:
 				gathered[l] = votes[l/width]
 			case distances[l] < width && from < width && present[l/width]>>from&1 != 0:
 				gathered[l] = values[l/width*width+int32(from)]

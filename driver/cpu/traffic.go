@@ -2,9 +2,7 @@ package cpu
 
 import (
 	"fmt"
-	"go/token"
 	"math/bits"
-	"os"
 	"slices"
 
 	"github.com/gpush/gpush/driver"
@@ -31,10 +29,10 @@ const (
 type witnesses [3]struct {
 	epoch uint32
 	lanes [2]uint16 // from 1
-	pos   [2]int32
+	pos   [2]site
 }
 
-func newTrafficWatch(k *kernel.Kernel, traffic *driver.Traffic) *trafficWatch {
+func newTrafficWatch(k *kernel.Func, traffic *driver.Traffic) *trafficWatch {
 	grain := 8
 	for _, param := range k.Params {
 		if param.Kind == kernel.Buffer {
@@ -50,7 +48,7 @@ func (w *trafficWatch) cell(b *block, i uint64) *witnesses {
 	if w.pages[i/pageCells] == nil {
 		if len(w.pages) == maxPages {
 			if !w.full {
-				fmt.Fprintf(os.Stderr, "kernel %s: races are looked for only in the first %d million values that it touches\n", b.kernel.Name, maxPages*pageCells/1_000_000)
+				fmt.Fprintf(b.run.host.Stderr, "kernel %s: races are looked for only in the first %d million values that it touches\n", b.kernel.Name, maxPages*pageCells/1_000_000)
 			}
 			w.full = true
 			return &witnesses{}
@@ -60,7 +58,7 @@ func (w *trafficWatch) cell(b *block, i uint64) *witnesses {
 	return &w.pages[i/pageCells][i%pageCells]
 }
 
-func (w *trafficWatch) touch(b *block, active lanes, addresses vector, size int, pos token.Pos, kind access) {
+func (w *trafficWatch) touch(b *block, active lanes, addresses vector, size int, pos site, kind access) {
 	for _, l := range active {
 		if addresses[l]-address(b.shared) < uint64(len(b.shared)) || addresses[l]-address(b.private) < uint64(len(b.private)) {
 			continue
@@ -77,7 +75,7 @@ func (w *trafficWatch) touch(b *block, active lanes, addresses vector, size int,
 	}
 }
 
-func (w *trafficWatch) note(b *block, c *witnesses, lane int32, pos token.Pos, kind access) {
+func (w *trafficWatch) note(b *block, c *witnesses, lane int32, pos site, kind access) {
 	me, start := uint16(lane+1), w.starts[len(w.starts)-1]
 	for earlier, seen := range c {
 		if seen.epoch == 0 || access(earlier) == kind && kind != writes {
@@ -89,16 +87,16 @@ func (w *trafficWatch) note(b *block, c *witnesses, lane int32, pos token.Pos, k
 				index--
 			}
 			other := fmt.Sprintf("thread %s of block %s", b.threadName(seen.lanes[0]), kernel.FormatIndex(split(int64(index), b.run.Grid)))
-			b.race("a buffer", lane, pos, kind, other, token.Pos(seen.pos[0]), access(earlier), "and blocks run in no order")
+			b.race("a buffer", lane, pos, kind, other, seen.pos[0], access(earlier), "and blocks run in no order")
 		} else if which := otherThan(me, seen.lanes); seen.epoch == w.epoch && which >= 0 {
-			b.race("a buffer", lane, pos, kind, "thread "+b.threadName(seen.lanes[which]), token.Pos(seen.pos[which]), access(earlier), noBarrier)
+			b.race("a buffer", lane, pos, kind, "thread "+b.threadName(seen.lanes[which]), seen.pos[which], access(earlier), noBarrier)
 		}
 	}
 	switch seen := &c[kind]; {
 	case seen.epoch != 0 && seen.epoch < start:
 	case seen.epoch != w.epoch:
-		seen.epoch, seen.lanes, seen.pos[0] = w.epoch, [2]uint16{me}, int32(pos)
+		seen.epoch, seen.lanes, seen.pos[0] = w.epoch, [2]uint16{me}, pos
 	case seen.lanes[0] != me:
-		seen.lanes[1], seen.pos[1] = me, int32(pos)
+		seen.lanes[1], seen.pos[1] = me, pos
 	}
 }

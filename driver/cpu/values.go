@@ -30,14 +30,14 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 	case kernel.Coordinate:
 		return operand{out: b.coordinate(e.Index)}
 	case kernel.Variable, kernel.Deref, kernel.Field, kernel.Element:
-		if e.Op == kernel.Variable && !inMemory(e.Var) {
+		if e.Op == kernel.Variable && !e.Var.InMemory() {
 			return operand{out: b.register(e.Var)}
 		}
 		place, load := b.accessed(e, depth, reads), loader(e.Type)
 		return operand{out, func(active lanes) { load(active, place.get(active), out) }}
 	case kernel.Convert:
-		if from := e.Args[0].Type; e.Type.IsInteger() && from.IsInteger() && (e.Type.Size == 8 || e.Type.Size > from.Size && !from.IsSigned()) {
-			return b.valueInto(e.Args[0], depth, out) // it is held that way already
+		if isHeldAlike(e.Args[0].Type, e.Type) {
+			return b.valueInto(e.Args[0], depth, out)
 		}
 	case kernel.Address:
 		return b.offset(b.place(e.Args[0], depth), operand{out: b.constant(0)}, 0, out)
@@ -66,14 +66,17 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 			}
 		}}
 	case kernel.Call:
-		f := function3(e.Function, e.Type)
+		if e.Math.Name == "fma" {
+			return operand{out, fusedMultiplyAdd(e.Type, x, y, z, out)}
+		}
+		f := function3(e.Math, e.Type)
 		return operand{out, func(active lanes) {
 			xs, ys, zs := x.get(active), y.get(active), z.get(active)
 			for _, l := range active {
 				out[l] = f(xs[l], ys[l], zs[l])
 			}
 		}}
-	case kernel.Convert, kernel.Bitcast, kernel.Neg, kernel.Not:
+	case kernel.Convert, kernel.Truncate, kernel.Bitcast, kernel.Neg, kernel.Not:
 		op = unaryOp(e)
 	default:
 		op = binaryOp(e.Op, e.Args[0].Type)
@@ -81,13 +84,17 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 	return operand{out, func(active lanes) { op(active, x.get(active), y.get(active), out) }}
 }
 
+// isHeldAlike reports whether a conversion leaves a lane as it is.
+func isHeldAlike(from, to *kernel.Type) bool {
+	widens := to.Size == 8 || to.Size > from.Size && !from.IsSigned()
+	return from.Kind == to.Kind || from.IsInteger() && to.IsInteger() && widens
+}
+
 func float32Of(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }
 func bitsOf32(f float32) uint64     { return uint64(math.Float32bits(f)) }
 
-func function3(f *kernel.Function, t *kernel.Type) func(x, y, z uint64) uint64 {
+func function3(f *kernel.MathFunc, t *kernel.Type) func(x, y, z uint64) uint64 {
 	switch {
-	case t.Kind == kernel.Float32 && f.C == "fma":
-		return func(x, y, z uint64) uint64 { return bitsOf32(kernel.FMA32(float32Of(x), float32Of(y), float32Of(z))) }
 	case t.Kind == kernel.Float32:
 		return func(x, y, z uint64) uint64 {
 			return bitsOf32(float32(f.Float(float64(float32Of(x)), float64(float32Of(y)), float64(float32Of(z)))))
@@ -98,4 +105,21 @@ func function3(f *kernel.Function, t *kernel.Type) func(x, y, z uint64) uint64 {
 		}
 	}
 	return func(x, y, _ uint64) uint64 { return f.Bits(x, y) }
+}
+
+func fusedMultiplyAdd(t *kernel.Type, x, y, z operand, out vector) func(lanes) {
+	if t.Kind == kernel.Float32 {
+		return func(active lanes) {
+			xs, ys, zs := x.get(active), y.get(active), z.get(active)
+			for _, l := range active {
+				out[l] = bitsOf32(kernel.FMA32(float32Of(xs[l]), float32Of(ys[l]), float32Of(zs[l])))
+			}
+		}
+	}
+	return func(active lanes) {
+		xs, ys, zs := x.get(active), y.get(active), z.get(active)
+		for _, l := range active {
+			put(out, l, math.FMA(get[float64](xs, l), get[float64](ys, l), get[float64](zs, l)))
+		}
+	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/nvrtc"
-	"github.com/gpush/gpush/driver/kernel"
 )
 
 // compile runs NVRTC, unless the result is in the cache. Files that the source includes from dirs are part of the key.
@@ -53,9 +52,13 @@ func compile(p nvrtc.Program, arch string, dirs []string) (c nvrtc.Compiled, err
 	return c, err
 }
 
-// CompileProgram compiles a kernel written in Go for an architecture such as "sm_90". It needs no GPU.
-func CompileProgram(p kernel.Program, arch string) (nvrtc.Compiled, error) {
-	return compile(nvrtc.Program{Source: p.Source, Options: append(minimal(arch), "--fmad=false", "-w")}, arch, nil)
+// CompileGenerated compiles C that gpush has written for an architecture such as "sm_90". It needs no GPU.
+func CompileGenerated(source, arch string) (nvrtc.Compiled, error) {
+	options := append(minimal(arch), "--fmad=false", "-w")
+	if strings.Contains(source, "\n#line ") {
+		options = append(options, "-lineinfo")
+	}
+	return compile(nvrtc.Program{Source: source, Options: options}, arch, nil)
 }
 
 // minimal returns the option that saves NVRTC a fifth of its time, by leaving out textures and the runtime's API.
@@ -64,18 +67,6 @@ func minimal(arch string) []string {
 		return []string{"--minimal"}
 	}
 	return nil
-}
-
-func (d *device) build(p kernel.Program) (driver.Function, error) {
-	c, err := CompileProgram(p, d.arch)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := d.load(c.CUBIN, c.PTX)
-	if err != nil {
-		return nil, err
-	}
-	return loaded.function(p.Entry)
 }
 
 // tidyLog drops NVRTC's closing count, which names a file that the user never saw.

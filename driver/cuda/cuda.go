@@ -11,7 +11,8 @@ import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
 	"github.com/gpush/gpush/driver/dl"
-	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/generated"
+	"github.com/gpush/gpush/driver/kernel/c"
 	"github.com/gpush/gpush/driver/pool"
 )
 
@@ -64,7 +65,7 @@ func newQuery(index int) *query {
 
 func describe(index int) (driver.Info, error) {
 	q := newQuery(index)
-	info := driver.Info{Backend: "cuda", Index: index, GPU: true, Units: q.get(cu.DeviceAttributeMultiprocessorCount)}
+	info := driver.Info{Backend: "cuda", Index: index, GPU: true, Features: driver.AllFeatures, Units: q.get(cu.DeviceAttributeMultiprocessorCount)}
 	info.Limits.Threads, info.Limits.Shared = q.get(cu.DeviceAttributeMaxThreadsPerBlock), q.get(cu.DeviceAttributeMaxSharedMemoryPerBlockOptin)
 	for axis := range 3 {
 		info.Limits.Block[axis], info.Limits.Grid[axis] = q.get(cu.DeviceAttributeMaxBlockDimX+axis), q.get(cu.DeviceAttributeMaxGridDimX+axis)
@@ -81,15 +82,15 @@ func describe(index int) (driver.Info, error) {
 
 type device struct {
 	*pool.Pool
+	*generated.Runner
 	id        cu.Device
 	context   cu.Context
 	launches  *cu.Queue
 	nearby    driver.CPUs
 	arch      string
-	lanes     []*lane // for staged copies
-	copies    int     // how many have been staged
-	bounce    []byte  // pinned, for small copies
-	generated driver.Generated
+	lanes     []*lane        // for staged copies
+	copies    int            // how many have been staged
+	bounce    []byte         // pinned, for small copies
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
 	guards    *guardKernels
@@ -99,7 +100,7 @@ type device struct {
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(index int) (driver.Device, error) {
+func (Backend) Open(index int, host driver.Host) (driver.Device, error) {
 	q := newQuery(index)
 	all, err := devices()
 	if err != nil {
@@ -125,7 +126,10 @@ func (Backend) Open(index int) (driver.Device, error) {
 		d.bounce, flag = flag[:bounceSize], flag[bounceSize:]
 		d.notified = (*atomic.Uint32)(unsafe.Pointer(&flag[0]))
 		d.notified.Store(0)
-		d.generated = driver.Generated{Device: d, Dialect: kernel.CUDA, Build: d.build, Notify: uint64(cu.HostPtr(flag))}
+		d.Runner = generated.New(generated.Config{
+			Device: d, Host: host, Dialect: c.CUDA, Toolchain: toolchain{d}, MaxThreads: all[index].Limits.Threads,
+			Notify: &memory{device: d, base: cu.DevicePtr(cu.HostPtr(flag))},
+		})
 		d.Pool = d.newPool(all[index], exportable)
 		return nil
 	})
@@ -153,8 +157,6 @@ func (d *device) classify(err error) error {
 	return err
 }
 
-func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.generated.Load(k) }
-
 // wait calls what waits for the device, and returns the error of a launch that was queued.
 func (d *device) wait(wait func() error) error {
 	d.launches.Waited()
@@ -173,5 +175,5 @@ func (d *device) Sync() error {
 	if err != nil {
 		return err
 	}
-	return d.generated.Collect(d.notified.Swap(0) == 0)
+	return d.Collect(d.notified.Swap(0) == 0)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/cuda/cu"
-	"github.com/gpush/gpush/driver/kernel"
 )
 
 // guardSource fills one guard, or compares several with their patterns. blockIdx.y says which.
@@ -59,7 +58,7 @@ func (d *device) loadGuardKernels() error {
 	if d.guards != nil || driver.UnderChecker() {
 		return nil
 	}
-	c, err := CompileProgram(kernel.Program{Source: guardSource}, d.arch)
+	c, err := CompileGenerated(guardSource, d.arch)
 	if err != nil {
 		return nil
 	}

@@ -89,6 +89,9 @@ func (m *memory) Margins() driver.Margins {
 	return m.block.Margins
 }
 
+// Address implements driver.Addressed.
+func (m *memory) Address() uintptr { return uintptr(m.base) }
+
 func (m *memory) at(offset int) cu.DevicePtr { return m.base + cu.DevicePtr(offset) }
 
 func (m *memory) Write(offset int, src []byte) error {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"testing"
+
+	"github.com/gpush/gpush/driver"
 )
 
 // With one GPU, both ends are that one: the calls are the same, but no link is crossed.
@@ -14,7 +16,7 @@ func TestCopyFromAPeer(t *testing.T) {
 	}
 	var ends [2]*memory
 	for i, index := range []int{0, len(all) - 1} {
-		d, err := Backend{}.Open(index)
+		d, err := Backend{}.Open(index, driver.Host{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 
 	"github.com/gpush/gpush/driver/cuda/cu"
@@ -67,7 +66,7 @@ func (d *device) reportLostOutput() error {
 	d.printed = 0
 	room, err := cu.CtxGetLimit(cu.LimitPrintfFifoSize)
 	if err == nil && slots > room/slotSize {
-		fmt.Fprintf(os.Stderr, "kernel output may have been lost: printf made %d records since the last wait, and the driver has room for %d; "+
+		fmt.Fprintf(d.Host.Stderr, "kernel output may have been lost: printf made %d records since the last wait, and the driver has room for %d; "+
 			"print less, or call gpu.Sync between launches\n", slots, room/slotSize)
 	}
 	return err

@@ -1,27 +1,27 @@
-// Package kernel compiles type-checked Go to a small structured IR, and prints that as C.
+// Package kernel is the intermediate representation (IR) of code for a device, and the passes over it.
 //
-// Every call is inlined, generics are instantiated and slices are taken apart,
-// so the IR has only numbers, arrays, structs and pointers. Expressions are pure
-// and cannot fail: each check that Go makes is a statement of its own before them.
-// The cpu device runs the IR directly; CUDA and OpenCL are two dialects of one printer.
+// The IR is structured, as WebAssembly is: control only ever leaves a [Block] or starts it again. It has numbers,
+// arrays, structs and pointers, and no calls but those of a function that a launch passes, which [Link] inlines.
+// Expressions are pure and cannot fail. Each check that a language makes is a [Report] of its own before them.
+//
+// A front end builds a [Func]. [Lower] runs the passes that a [Target] needs, and the result is run as it is
+// or printed as C. [Func.String] and [Parse] write and read the IR as text, and [Verify] checks its rules.
 package kernel
 
-import (
-	"go/token"
-	"iter"
-)
+import "fmt"
 
-// A Kernel is one entry point, ready to run or print.
-type Kernel struct {
-	Name     string
-	Params   []Param
-	Shared   []*Var // one of each for a block, zeroed
-	Trusted  bool   // its threads write shared memory before they read it, and do not race
-	Body     *Block // leaving it ends the thread
-	Messages []*Message
+// A Func is a kernel, or a function that a kernel takes as an argument.
+type Func struct {
+	Name    string
+	Params  []Param
+	Results []*Var // a kernel has none
+	Shared  []*Var // one of each for a block, zeroed
+	Trusted bool   // its threads write shared memory before they read it, and do not race
+	Threads int    // if not 0, every block is a row of this many, and one variant serves every launch
+	Body    *Block // leaving it ends the thread, or returns
 }
 
-// ParamKind says what the host passes for a parameter.
+// ParamKind says what is passed for a parameter.
 type ParamKind int
 
 // The kinds of parameter.
@@ -29,14 +29,15 @@ const (
 	ByValue      ParamKind = iota
 	Buffer                 // Var points to its first element
 	SharedMemory           // likewise, zeroed
+	Function               // Var has only a name; see Invoke
+	Captured               // like ByValue, but read from around a function literal; these come last
 )
 
-// A Param is something that the host passes.
+// A Param is something that the caller passes.
 type Param struct {
-	Kind    ParamKind
-	Var     *Var
-	Len     *Var     // unless ByValue
-	Capture *Capture // set for a variable that a function literal reads
+	Kind ParamKind
+	Var  *Var
+	Len  *Var // of a Buffer or SharedMemory
 }
 
 // Space is a set of places that memory can be in.
@@ -49,50 +50,80 @@ const (
 	Global
 )
 
-// A Var is a variable of one thread, or a shared one of a block.
+// A Var is a variable of one thread, or a shared one of a block. It must be assigned before it is read.
 type Var struct {
-	Name      string // not unique
-	Type      *Type
-	Pos       token.Pos
-	Shared    bool
+	Name   string // not unique
+	Type   *Type
+	Pos    Pos
+	Shared bool
+
+	// Func.Resolve works these out.
 	Addressed bool  // its address is taken
 	Points    Space // where a pointer may point
-
-	fixed   bool // assigned once
-	aliased bool // an inlined call may change it
-	nonNil  bool
-	below   *Expr // set if it counts a range: it is from 0 to less than this
-	depth   int   // of the loops around it
-	reach   int   // the greatest depth of a variable that it may point to
 }
+
+// InMemory reports whether v can change other than by an assignment to all of it.
+func (v *Var) InMemory() bool { return v.Addressed || v.Shared || v.Type.IsAggregate() }
+
+// A Pos is a place in a kernel's source. The zero Pos is no place.
+type Pos struct {
+	File         string
+	Line, Column int
+	// Offset is set by a host that keeps the source and shows it itself, as a session does. Text leaves it out.
+	Offset int
+}
+
+// IsValid reports whether p is a place.
+func (p Pos) IsValid() bool { return p.Line != 0 || p.Offset != 0 }
+
+// prefix is what starts a message about p.
+func (p Pos) prefix() string {
+	if p.Offset != 0 || p.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d:%d: ", p.File, p.Line, p.Column)
+}
+
+// An Error is source that a device cannot run.
+type Error struct {
+	Pos     Pos
+	Message string
+}
+
+func (e *Error) Error() string { return e.Pos.prefix() + e.Message }
+
+// Position is where the trouble is.
+func (e *Error) Position() Pos { return e.Pos }
 
 // Op is the operation of an expression.
 type Op int
 
-// The operations. Integers wrap.
+// The operations. Integers wrap, and each operation on floats is rounded.
 const (
 	Const      Op = iota // Bits; for an array, a struct or a pointer, zero
 	Variable             // Var
-	Coordinate           // Index is a Coordinates plus an axis
+	Coordinate           // Index is a group of coordinates plus an axis
 	Deref                // *Args[0]
 	Field                // Args[0].Fields[Index]
 	Element              // Args[0][Args[1]], of an array
 	Address              // &Args[0]
 	Offset               // Args[0] + Args[1] elements
-	Convert
-	Bitcast
+	Convert              // as the host converts; to the same type, it keeps a product from being fused
+	Bitcast              // between numbers of one size, or between pointers
 	Neg
 	Not
 	Add
 	Sub
 	Mul
-	Div // never by zero, and never the least integer by -1
+	Div // of integers, never by zero, and never the least one by -1
 	Rem
 	And
 	Or
 	Xor
 	Shl // by less than the width
 	Shr
+	Min // a NaN wins, and -0 is less than 0
+	Max
 	Eq
 	Ne
 	Lt
@@ -102,7 +133,12 @@ const (
 	Both   // &&, though either may be evaluated first
 	Either // ||
 	Select // Args[0] ? Args[1] : Args[2]
-	Call   // Function
+	Call   // Math
+
+	// Only passes make these.
+	Truncate   // a float to an integer that can hold it
+	Opaque     // Args[0], which a vendor's compiler must not see through
+	SharedBase // the start of the block's dynamic shared memory
 )
 
 // The groups of coordinates, each with three axes.
@@ -112,101 +148,34 @@ const (
 	BlockIdx
 	BlockDim
 	GridDim
+	Coordinates // how many there are in all
 )
 
-// An Expr is a value, or a place that holds one.
+// An Expr is a value, or a place that holds one. It is never changed once it is built, so it may be used in several places.
 type Expr struct {
-	Op       Op
-	Type     *Type
-	Args     []*Expr
-	Var      *Var
-	Bits     uint64 // sign-extended; a float's IEEE bits
-	Index    int
-	Function *Function
-	Pos      token.Pos // of a Deref
+	Op    Op
+	Type  *Type
+	Args  []*Expr
+	Var   *Var
+	Bits  uint64 // sign-extended; a float's IEEE bits
+	Index int
+	Math  *MathFunc
+	Exact bool // of arithmetic on integers: it has been proved not to wrap
+	Pos   Pos  // of a Deref
 }
 
-// A Stmt is one of the types below.
-type Stmt interface{ stmt() }
-
-type (
-	// Assign stores Value in Place.
-	Assign struct{ Place, Value *Expr }
-
-	// If runs one of two lists.
-	If struct {
-		Cond       *Expr
-		Then, Else []Stmt
-	}
-
-	// A Block runs its body once, or if it is a loop, until an Exit.
-	Block struct {
-		Body  []Stmt
-		Loop  bool
-		Note  string // what was inlined here
-		exits int
-	}
-
-	// Exit goes to the end of a Block around it.
-	Exit struct{ From *Block }
-
-	// Barrier waits for the block's threads that have not ended.
-	Barrier struct{ Pos token.Pos }
-
-	// Report prints a message or, if it is fatal, records it and ends the thread.
-	Report struct {
-		When      *Expr // nil for always
-		Message   int
-		Values    []*Expr
-		Unchecked bool   // a GPU may leave it out
-		instead   []Stmt // of a return, to end the thread
-	}
-
-	// Atomic updates *Args[0] and stores its old value in Result.
-	Atomic struct {
-		Op     string // Add, Min, Max, Swap or CAS
-		Result *Var
-		Args   []*Expr
-		Pos    token.Pos
-	}
-
-	// Warp exchanges values among 32 neighbouring threads.
-	Warp struct {
-		Op     string // ShuffleDown, ShuffleXor or Ballot
-		Result *Var
-		Args   []*Expr
-		Pos    token.Pos
-	}
-)
-
-func (*Assign) stmt()  {}
-func (*If) stmt()      {}
-func (*Block) stmt()   {}
-func (*Exit) stmt()    {}
-func (*Barrier) stmt() {}
-func (*Report) stmt()  {}
-func (*Atomic) stmt()  {}
-func (*Warp) stmt()    {}
-
-// Walk visits the statements of list and all those inside them.
-func Walk(list ...Stmt) iter.Seq[Stmt] {
-	return func(yield func(Stmt) bool) { walk(list, yield) }
+// IsPlace reports whether e can be assigned to.
+func (e *Expr) IsPlace() bool {
+	root := e.Root()
+	return root.Op == Variable || root.Op == Deref
 }
 
-func walk(list []Stmt, yield func(Stmt) bool) bool {
-	for _, s := range list {
-		more := yield(s)
-		switch s := s.(type) {
-		case *If:
-			more = more && walk(s.Then, yield) && walk(s.Else, yield)
-		case *Block:
-			more = more && walk(s.Body, yield)
-		}
-		if !more {
-			return false
-		}
+// Root returns what e is a field or an element of, or else e.
+func (e *Expr) Root() *Expr {
+	for e.Op == Field || e.Op == Element {
+		e = e.Args[0]
 	}
-	return true
+	return e
 }
 
 // Space returns where a pointer may point, or where a place may be.
@@ -219,82 +188,101 @@ func (e *Expr) Space() Space {
 			return Shared
 		}
 		return Private
-	case Deref, Field, Element, Address, Offset:
+	case SharedBase:
+		return Shared
+	case Deref, Field, Element, Address, Offset, Bitcast:
 		return e.Args[0].Space()
 	}
 	return 0
 }
 
-// inferSpaces follows pointers through assignments until nothing changes.
-func inferSpaces(body *Block) {
-	for changed := true; changed; {
-		changed = false
-		for s := range Walk(body) {
-			if a, ok := s.(*Assign); ok && a.Place.Type.Kind == Pointer {
-				if v, space := a.Place.Var, a.Value.Space(); v.Points|space != v.Points {
-					v.Points, changed = v.Points|space, true
-				}
-			}
-		}
-	}
+// A Stmt is one of the types below.
+type Stmt interface {
+	// Operands returns where the statement keeps its own expressions. Those of a nested statement are not among them.
+	Operands() []**Expr
 }
 
-func variable(v *Var) *Expr { return &Expr{Op: Variable, Type: v.Type, Var: v} }
-
-func constant(t *Type, bits uint64) *Expr { return &Expr{Op: Const, Type: t, Bits: t.Wrap(bits)} }
-
-func integer(n int) *Expr { return constant(intType, uint64(n)) }
-
-func operation(op Op, t *Type, args ...*Expr) *Expr { return &Expr{Op: op, Type: t, Args: args} }
-
-func binary(op Op, x, y *Expr) *Expr {
-	if op == Offset && x.Op == Const {
-		return x // a nil slice has no elements to reach
+type (
+	// Assign stores Value in Place.
+	Assign struct {
+		Place, Value *Expr
+		Pos          Pos
 	}
-	if op >= Eq && op <= Either {
-		return operation(op, boolType, x, y)
-	}
-	return operation(op, x.Type, x, y)
-}
 
-func not(x *Expr) *Expr {
-	if x.Op == Not {
-		return x.Args[0]
+	// If runs one of two lists.
+	If struct {
+		Cond       *Expr
+		Then, Else []Stmt
 	}
-	return operation(Not, boolType, x)
-}
 
-func choose(cond, x, y *Expr) *Expr { return operation(Select, x.Type, cond, x, y) }
+	// A Block runs its body once, or if it is a loop, until an Exit.
+	Block struct {
+		Body []Stmt
+		Loop bool
+		Cold bool   // it is not worth unrolling
+		Note string // what was inlined here
+	}
 
-func convert(t *Type, x *Expr) *Expr {
-	switch {
-	case t.Kind == x.Type.Kind:
-		return x
-	case x.Op == Const && x.Type.IsInteger() && t.IsInteger():
-		return constant(t, x.Bits)
-	}
-	return operation(Convert, t, x)
-}
+	// Exit goes to the end of a Block around it.
+	Exit struct{ From *Block }
 
-func addressOf(place *Expr) *Expr {
-	if place.Op == Deref {
-		return place.Args[0]
-	}
-	root := place
-	for root.Op == Field || root.Op == Element {
-		root = root.Args[0]
-	}
-	if root.Op == Variable {
-		root.Var.Addressed = true
-	} else if root.Op == Const || root.Args[0].Op == Const { // it has no size, or is behind a nil pointer whose check has failed
-		return constant(pointerTo(place.Type), 0)
-	}
-	return operation(Address, pointerTo(place.Type), place)
-}
+	// Barrier waits for the block's threads that have not ended.
+	Barrier struct{ Pos Pos }
 
-func deref(p *Expr, pos token.Pos) *Expr {
-	if p.Op == Address && p.Space() == Private && p.Args[0].Op == Variable {
-		return p.Args[0]
+	// Fence keeps the thread's earlier accesses to memory before its later ones, as the threads that share Scope see them.
+	Fence struct{ Scope Space }
+
+	// Report prints a message or, if that is fatal, records it and ends the thread.
+	Report struct {
+		When      *Expr
+		Message   *Message
+		Values    []*Expr
+		Unchecked bool // a GPU may leave it out
 	}
-	return &Expr{Op: Deref, Type: p.Type.Elem, Args: []*Expr{p}, Pos: pos}
-}
+
+	// Atomic updates *Args[0] and stores its old value in Result. It orders other memory as Go's atomics do.
+	Atomic struct {
+		Op     AtomicOp
+		Result *Var
+		Args   []*Expr
+		Pos    Pos
+	}
+
+	// Warp exchanges values among 32 neighbouring threads.
+	Warp struct {
+		Op     WarpOp
+		Result *Var
+		Args   []*Expr
+		Pos    Pos
+	}
+
+	// Invoke calls the function that is passed for a parameter.
+	Invoke struct {
+		Callee  *Var
+		Results []*Var
+		Args    []*Expr
+	}
+)
+
+// AtomicOp is the operation of an Atomic.
+type AtomicOp string
+
+// The atomic operations. CAS takes the expected value and then the new one, and Load takes none.
+const (
+	AtomicAdd  AtomicOp = "Add"
+	AtomicMin  AtomicOp = "Min"
+	AtomicMax  AtomicOp = "Max"
+	AtomicSwap AtomicOp = "Swap"
+	AtomicCAS  AtomicOp = "CAS"
+	AtomicLoad AtomicOp = "Load"
+)
+
+// WarpOp is the operation of a Warp.
+type WarpOp string
+
+// The warp operations. A shuffle takes a value and a distance, and Ballot a bool.
+const (
+	ShuffleDown WarpOp = "ShuffleDown"
+	ShuffleXor  WarpOp = "ShuffleXor"
+	Ballot      WarpOp = "Ballot"
+)

@@ -11,39 +11,35 @@ type lockstep struct {
 	next     int
 	votes    *Var // shared, for loops
 	round    *Expr
+	hasVoted bool
 }
 
-// inLockstep returns k, rewritten if it has barriers.
-func inLockstep(k *Kernel) *Kernel {
+// keepInLockstep rewrites a kernel that has barriers.
+func keepInLockstep(k *lowering) {
 	if !hasBarrier(k.Body) {
-		return k
+		return
 	}
-	word := scalars[Uint32]
+	word := Scalar(Uint32)
 	l := &lockstep{
-		skipping: variable(&Var{Name: "skipping", Type: word}), round: variable(&Var{Name: "round", Type: word}),
-		numbers: map[*Block]int{k.Body: 1}, next: 1, votes: &Var{Name: "votes", Type: arrayOf(2, word), Shared: true},
+		skipping: Use(&Var{Name: "skipping", Type: word}), round: Use(&Var{Name: "round", Type: word}),
+		numbers: map[*Block]int{k.Body: 1}, next: 1, votes: &Var{Name: "votes", Type: ArrayOf(2, word), Shared: true},
 	}
-	rewritten := *k
-	rewritten.Trusted = false // the votes start at zero
-	rewritten.Shared = append(slices.Clone(k.Shared), l.votes)
-	start := []Stmt{l.set(0), &Assign{l.round, constant(word, 0)}}
-	rewritten.Body = &Block{Body: append(start, l.list(k.Body.Body)...)}
-	return &rewritten
+	start, body := []Stmt{l.set(0)}, l.list(k.Body.Body)
+	if l.hasVoted {
+		k.Shared = append(k.Shared, l.votes)
+		start = slices.Concat(start, zeroVariable(l.votes), []Stmt{&Barrier{}, &Assign{Place: l.round, Value: Constant(word, 0)}})
+	}
+	k.Body.Body = append(start, body...)
 }
 
-func hasBarrier(s Stmt) bool {
-	for s := range Walk(s) {
-		if _, ok := s.(*Barrier); ok {
-			return true
-		}
-	}
-	return false
-}
+func hasBarrier(s Stmt) bool { return Has[*Barrier](s) }
 
 func (l *lockstep) is(n int) *Expr {
-	return binary(Eq, l.skipping, constant(l.skipping.Type, uint64(n)))
+	return Binary(Eq, l.skipping, Constant(l.skipping.Type, uint64(n)))
 }
-func (l *lockstep) set(n int) Stmt { return &Assign{l.skipping, constant(l.skipping.Type, uint64(n))} }
+func (l *lockstep) set(n int) Stmt {
+	return &Assign{Place: l.skipping, Value: Constant(l.skipping.Type, uint64(n))}
+}
 
 func (l *lockstep) change(from, to int) Stmt { return &If{Cond: l.is(from), Then: []Stmt{l.set(to)}} }
 
@@ -74,7 +70,7 @@ func (l *lockstep) withBarrier(s Stmt) []Stmt {
 	case *If:
 		toElse, toEnd := l.number(), l.number()
 		return slices.Concat(
-			[]Stmt{&If{Cond: l.is(0), Then: []Stmt{&If{Cond: not(s.Cond), Then: []Stmt{l.set(toElse)}}}}},
+			[]Stmt{&If{Cond: l.is(0), Then: []Stmt{&If{Cond: Negation(s.Cond), Then: []Stmt{l.set(toElse)}}}}},
 			l.list(s.Then), []Stmt{l.change(0, toEnd), l.change(toElse, 0)}, l.list(s.Else), []Stmt{l.change(toEnd, 0)})
 	case *Block:
 		l.numbers[s] = l.number()
@@ -91,13 +87,14 @@ func (l *lockstep) withBarrier(s Stmt) []Stmt {
 
 // vote leaves loop once no thread is still in it. Rounds alternate between two words, so one barrier is enough.
 func (l *lockstep) vote(loop *Block) []Stmt {
-	one := constant(l.round.Type, 1)
-	ballot := operation(Element, l.round.Type, variable(l.votes), binary(And, l.round, one))
+	l.hasVoted = true
+	one := Constant(l.round.Type, 1)
+	ballot := Operation(Element, l.round.Type, Use(l.votes), Binary(And, l.round, one))
 	return []Stmt{
-		&Assign{l.round, binary(Add, l.round, one)},
-		&If{Cond: l.is(0), Then: []Stmt{&Assign{ballot, l.round}}},
+		&Assign{Place: l.round, Value: Binary(Add, l.round, one)},
+		&If{Cond: l.is(0), Then: []Stmt{&Assign{Place: ballot, Value: l.round}}},
 		&Barrier{},
-		&If{Cond: binary(Ne, ballot, l.round), Then: []Stmt{&Exit{loop}}},
+		&If{Cond: Binary(Ne, ballot, l.round), Then: []Stmt{&Exit{loop}}},
 	}
 }
 
@@ -108,7 +105,7 @@ func (l *lockstep) redirect(list []Stmt, stretch *Block, copies map[*Block]*Bloc
 		case *If:
 			out = append(out, &If{s.Cond, l.redirect(s.Then, stretch, copies), l.redirect(s.Else, stretch, copies)})
 		case *Block:
-			copies[s] = &Block{Loop: s.Loop, Note: s.Note}
+			copies[s] = new(*s)
 			copies[s].Body = l.redirect(s.Body, stretch, copies)
 			out = append(out, copies[s])
 		case *Exit:
@@ -117,10 +114,6 @@ func (l *lockstep) redirect(list []Stmt, stretch *Block, copies map[*Block]*Bloc
 			} else {
 				out = append(out, l.set(l.numbers[s.From]), &Exit{stretch})
 			}
-		case *Report:
-			report := *s
-			report.instead = []Stmt{l.set(1), &Exit{stretch}}
-			out = append(out, &report)
 		default:
 			out = append(out, s)
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/csource"
-	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/opencl/cl"
 )
 
@@ -31,32 +30,6 @@ func (d *device) build(source, options string) (cl.Program, error) {
 		err = fmt.Errorf("the compiler does not take these options: %s", options)
 	}
 	return 0, errors.Join(err, cl.ReleaseProgram(program))
-}
-
-func (d *device) buildGenerated(p kernel.Program) (driver.Function, error) {
-	if p.Float64 && !slices.Contains(d.extensions, "cl_khr_fp64") {
-		return nil, fmt.Errorf("%s (%s) has no float64: use float32", d.info.Name(), d.info.Model)
-	}
-	if p.Atomics64 && !slices.Contains(d.extensions, "cl_khr_int64_base_atomics") {
-		return nil, fmt.Errorf("%s (%s) has no 64-bit atomics: use 32-bit elements", d.info.Name(), d.info.Model)
-	}
-	options := "-w"
-	if d.exact {
-		options += " -cl-fp32-correctly-rounded-divide-sqrt"
-	}
-	program, err := d.build(p.Source, options)
-	if err != nil {
-		return nil, err
-	}
-	f, err := d.function(program, p.Entry)
-	if err != nil {
-		return nil, err
-	}
-	if !d.info.GPU { // a block's variables are all on one thread's stack, which is usually 8 MiB
-		f.attributes.MaxThreads = max(1, min(f.attributes.MaxThreads, 3<<20/max(1, p.Private)))
-		f.attributes.SafeThreads = min(f.attributes.SafeThreads, f.attributes.MaxThreads)
-	}
-	return f, nil
 }
 
 type module struct {

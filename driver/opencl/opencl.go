@@ -3,13 +3,15 @@ package opencl
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/generated"
+	"github.com/gpush/gpush/driver/kernel/c"
 	"github.com/gpush/gpush/driver/opencl/cl"
 	"github.com/gpush/gpush/driver/pool"
 )
@@ -53,9 +55,11 @@ type description struct {
 	id         cl.Device
 	info       driver.Info
 	extensions []string
-	alignment  int  // of a sub-buffer, in bytes
-	exact      bool // it can round float32 division and square roots correctly
+	alignment  int // of a sub-buffer, in bytes
+	version    int // of OpenCL, as in 120 for 1.2
 }
+
+func (d description) isNVIDIAs() bool { return slices.Contains(d.extensions, "cl_nv_compiler_options") }
 
 var discover = sync.OnceValues(func() (found []description, err error) {
 	platforms, err := cl.GetPlatformIDs()
@@ -86,7 +90,6 @@ func describe(id cl.Device, index int) (description, error) {
 	block := get(cl.DeviceMaxWorkItemSizes)
 	d := description{
 		id: id, extensions: strings.Fields(get(cl.DeviceExtensions).String()), alignment: max(1, get(cl.DeviceMemBaseAddrAlign).Int()/8),
-		exact: get(cl.DeviceSingleFPConfig).Int()&cl.FPCorrectlyRoundedDivideSqrt != 0,
 		info: driver.Info{
 			Backend: "opencl", Index: index, Model: get(cl.DeviceName).String(), GPU: get(cl.DeviceType).Int()&cl.DeviceTypeGPU != 0,
 			Memory: get(cl.DeviceGlobalMemSize).Int(), Units: get(cl.DeviceMaxComputeUnits).Int(),
@@ -95,6 +98,20 @@ func describe(id cl.Device, index int) (description, error) {
 				Block: block.Dims(), Grid: [3]int{math.MaxInt32, 65535, 65535},
 			},
 		},
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(get(cl.DeviceVersion).String(), "OpenCL %d.%d", &major, &minor); err == nil {
+		if d.version = 100*major + 10*minor; d.version < 120 {
+			return d, fmt.Errorf("%s has OpenCL %d.%d, and gpush needs 1.2: for Mesa, use its rusticl driver in place of Clover", d.info.Model, major, minor)
+		}
+	}
+	floats := get(cl.DeviceSingleFPConfig).Int()
+	d.info.Features = driver.Features{
+		Float64: slices.Contains(d.extensions, "cl_khr_fp64"), ExactDivision: floats&cl.FPCorrectlyRoundedDivideSqrt != 0, Subnormals: floats&cl.FPDenorm != 0,
+	}
+	// NVIDIA's driver says a quarter of the memory, which is the least that it may, but gives as much as is free.
+	if largest := get(cl.DeviceMaxMemAllocSize).Int(); largest < d.info.Memory && !d.isNVIDIAs() {
+		d.info.Limits.Allocation = largest
 	}
 	if slices.Contains(d.extensions, "cl_khr_pci_bus_info") {
 		const devicePCIBusInfoKHR = 0x410F
@@ -113,17 +130,17 @@ type device struct {
 	queue      cl.CommandQueue
 	free       int // some drivers promise memory that they do not have
 	margins    driver.MarginBudget
-	generated  driver.Generated
+	*generated.Runner
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(index int) (driver.Device, error) {
+func (Backend) Open(index int, host driver.Host) (driver.Device, error) {
 	found, err := discover()
 	if err != nil {
 		return nil, err
 	}
 	d := &device{description: found[index]}
-	d.generated = driver.Generated{Device: d, Dialect: kernel.OpenCL, Build: d.buildGenerated}
+	d.Runner = generated.New(generated.Config{Device: d, Host: host, Dialect: c.OpenCL, Toolchain: toolchain{d}})
 	if d.context, err = cl.CreateContext(d.id); err == nil {
 		d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
 	}
@@ -136,12 +153,10 @@ func (Backend) Open(index int) (driver.Device, error) {
 // Handles is what cl.Session returns.
 func (d *device) Handles() (cl.Context, cl.Device, cl.CommandQueue) { return d.context, d.id, d.queue }
 
-func (d *device) Load(k *kernel.Kernel) (driver.Function, error) { return d.generated.Load(k) }
-
 func (d *device) Sync() error {
 	err := cl.Finish(d.queue)
 	if err != nil {
 		return driver.Classified(err, driver.ErrLost)
 	}
-	return d.generated.Collect(false)
+	return d.Collect(false)
 }

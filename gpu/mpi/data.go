@@ -8,7 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/dl"
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/internal/buffer"
 )
 
 // Data goes through the host a piece at a time, which also keeps each call under MPI's limit of 2^31.
@@ -22,12 +23,12 @@ type data struct {
 	op     string
 	elem   reflect.Type
 	bytes  int
-	buffer *core.Array // of bytes
+	buffer *buffer.Array // of bytes
 	host   []byte
 }
 
 func dataOf(op string, value any) data {
-	if holder, ok := value.(core.Holder); ok {
+	if holder, ok := value.(gpu.AnyBuffer); ok {
 		a := holder.Untyped()
 		if a == nil {
 			fail(op, "the buffer is nil")

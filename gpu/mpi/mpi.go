@@ -11,7 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/internal/device"
 	"github.com/gpush/gpush/gpu/mpi/job"
 )
 
@@ -19,13 +20,15 @@ func fail(op, format string, args ...any) { must(op, fmt.Errorf(format, args...)
 
 func must(op string, err error) {
 	if err != nil {
-		panic(&core.Error{Op: op, Err: err})
+		panic(&gpu.Error{Op: op, Err: err})
 	}
 }
 
+func interrupted() error { return device.Active().Interruption().Err() }
+
 var (
 	place  = sync.OnceValues(job.Place)
-	join   = sync.OnceValues(func() (*job.World, error) { return job.Join(core.Interrupted) })
+	join   = sync.OnceValues(func() (*job.World, error) { return job.Join(interrupted) })
 	joined atomic.Bool
 )
 

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
 	"github.com/gpush/gpush/gpu/display"
+	"github.com/gpush/gpush/gpu/internal/files"
 )
 
 // A Figure is a picture of data as it was when the figure was made. It keeps no buffer alive.
@@ -50,7 +50,7 @@ func (f *Figure) Legend(names ...string) *Figure {
 
 // Save writes a .png, .jpg or .svg file. A failed write leaves the old file whole.
 func (f *Figure) Save(path string) {
-	core.ReplaceFile("Save", path, []string{".png", ".jpg", ".jpeg", ".svg"}, func(w io.Writer) error {
+	files.Replace("Save", path, []string{".png", ".jpg", ".jpeg", ".svg"}, func(w io.Writer) error {
 		return f.render(w, strings.ToLower(filepath.Ext(path)))
 	})
 }

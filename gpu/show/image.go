@@ -12,7 +12,7 @@ import (
 
 	"gonum.org/v1/plot/palette/moreland"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
 // A larger image is averaged down on the device, to this many pixels a side.
@@ -33,7 +33,7 @@ type picture struct {
 func Image(data any, shape ...int) *Figure {
 	const op = "show.Image"
 	data, rows := flatten(op, data)
-	n := core.NumbersOf(op, "the image", data)
+	n := ops.NumbersOf(op, "the image", data)
 	defer n.Release()
 	if shape = slices.Clone(shape); shape == nil && rows != nil {
 		shape = rows

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
 // How much a picture can hold. More is reduced on the device.
@@ -57,8 +57,8 @@ func (f *Figure) add(op string, s series) *Figure {
 }
 
 // numbers takes a buffer or a slice with one number to an element.
-func numbers(op, what string, data any) *core.Numbers {
-	n := core.NumbersOf(op, what, data)
+func numbers(op, what string, data any) *ops.Numbers {
+	n := ops.NumbersOf(op, what, data)
 	if n.Parts > 1 {
 		n.Release()
 		fail(op, "each element of %s is %d numbers: use gpu.Map to pick one", what, n.Parts)
@@ -67,7 +67,7 @@ func numbers(op, what string, data any) *core.Numbers {
 }
 
 // withPoints calls use with the coordinates of some points.
-func withPoints(op string, xValues, yValues any, use func(x, y *core.Numbers)) {
+func withPoints(op string, xValues, yValues any, use func(x, y *ops.Numbers)) {
 	x := numbers(op, "x", xValues)
 	defer x.Release()
 	y := numbers(op, "y", yValues)
@@ -93,7 +93,7 @@ func (f *Figure) Line(data ...any) *Figure {
 		s.ys, s.about = y.At(at), "a line through "+counted(y.Len(), "point")
 		s.measure()
 	case 2:
-		withPoints(op, data[0], data[1], func(x, y *core.Numbers) {
+		withPoints(op, data[0], data[1], func(x, y *ops.Numbers) {
 			// A curve that crosses the figure thousands of times fills it, so fewer strokes look the same.
 			for runs := curveRuns; runs == curveRuns || s.length() > maxLength; runs /= 2 {
 				at := outline(runs, x, y)
@@ -109,7 +109,7 @@ func (f *Figure) Line(data ...any) *Figure {
 }
 
 // outline returns, in order, the indexes of the two ends and of each run's extremes in every coordinate.
-func outline(runs int, coordinates ...*core.Numbers) []int {
+func outline(runs int, coordinates ...*ops.Numbers) []int {
 	n := coordinates[0].Len()
 	if n == 0 {
 		return nil
@@ -149,7 +149,7 @@ func (s *series) length() (total float64) {
 func (f *Figure) Scatter(x, y any) *Figure {
 	const op = "show.Scatter"
 	s := series{style: dots}
-	withPoints(op, x, y, func(x, y *core.Numbers) {
+	withPoints(op, x, y, func(x, y *ops.Numbers) {
 		if s.about = "a scatter of " + counted(x.Len(), "point"); x.Len() <= maxDots {
 			at := outline(maxDots, x)
 			s.xs, s.ys = x.At(at), y.At(at)
@@ -157,7 +157,7 @@ func (f *Figure) Scatter(x, y any) *Figure {
 			return
 		}
 		s.style, s.x, s.y = cloud, rangeOf(x).opened(), rangeOf(y).opened()
-		s.counts = core.Count(s.y.bins(y, cloudRows), s.x.bins(x, cloudColumns))
+		s.counts = ops.Count(s.y.bins(y, cloudRows), s.x.bins(x, cloudColumns))
 	})
 	return f.add(op, s)
 }
@@ -184,7 +184,7 @@ func (f *Figure) Hist(values any, bins ...int) *Figure {
 		n = int(math.Ceil(count / width))
 		s.x = span{found.low - 0.5, found.low - 0.5 + float64(n)*width}
 	}
-	s.counts = core.Count(s.x.bins(v, n))
+	s.counts = ops.Count(s.x.bins(v, n))
 	s.y = span{0, float64(max(1, slices.Max(s.counts)))}
 	s.about = fmt.Sprintf("a histogram of %s in %s", counted(v.Len(), "value"), counted(n, "bin"))
 	return f.add(op, s)

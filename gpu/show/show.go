@@ -8,18 +8,18 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu"
 	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/gpu/show/progress"
 )
 
 func fail(op, format string, args ...any) {
-	panic(&core.Error{Op: op, Err: fmt.Errorf(format, args...)})
+	panic(&gpu.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }
 
 // Value shows v now, in the middle of a cell, as it would be shown at the end.
 func Value(v any) {
-	core.Sync()
+	gpu.Sync()
 	display.Show(display.Output{Value: v})
 }
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
 // A span is a range of numbers. Its arithmetic works on halves, so that the widest does not overflow.
@@ -15,7 +15,7 @@ var nothing = span{math.Inf(1), math.Inf(-1)}
 
 func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
-func rangeOf(n *core.Numbers) span {
+func rangeOf(n *ops.Numbers) span {
 	low, high := n.Range()
 	return span{low, high}
 }
@@ -51,8 +51,8 @@ func (s span) opened() span {
 	return s
 }
 
-func (s span) bins(of *core.Numbers, n int) core.Axis {
-	return core.Axis{Of: of, Low: s.low, High: s.high, Bins: n}
+func (s span) bins(of *ops.Numbers, n int) ops.Axis {
+	return ops.Axis{Of: of, Low: s.low, High: s.high, Bins: n}
 }
 
 // A tick is a round number on an axis.

@@ -139,7 +139,7 @@ func (e *Evaluator) compileError(problems []problem) error {
 // positioned is an error that knows its own place, such as a fault in a kernel.
 type positioned interface {
 	error
-	Position() token.Pos
+	Position() kernel.Pos
 }
 
 // Explain gives err the place that it carries, if any.
@@ -178,10 +178,10 @@ func (e *Evaluator) panicError(p *rt.Panic) *Error {
 	}
 	if placed, ok := errors.AsType[*Error](err.Cause); ok {
 		err.Problems, err.Stack, err.Cause = placed.Problems, placed.Stack, placed.Cause
-	} else if inner, ok := errors.AsType[positioned](err.Cause); ok && e.inCell(inner.Position()) {
-		err.Problems = []Problem{{e.Place(inner.Position()), plain(message)}}
+	} else if inner, ok := errors.AsType[positioned](err.Cause); ok && e.inCell(posOf(inner.Position())) {
+		err.Problems = []Problem{{e.Place(posOf(inner.Position())), plain(message)}}
 		if fault, ok := errors.AsType[*kernel.Fault](inner); ok && fault.Other.IsValid() {
-			err.Problems = append(err.Problems, Problem{e.Place(fault.Other), fault.OtherText})
+			err.Problems = append(err.Problems, Problem{e.Place(posOf(fault.Other)), fault.OtherText})
 		}
 	} else if len(stack) > 0 {
 		err.Problems, stack = []Problem{{e.Place(stack[0].Pos), message}}, stack[1:]

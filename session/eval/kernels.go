@@ -4,35 +4,57 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/scanner"
+	"go/token"
 	"go/types"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/kernel/golang"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/eval/bindings"
 	"github.com/gpush/gpush/session/eval/rt"
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
-// This file gives the kernel compiler the source of function values. It implements core.Program.
+// This file gives the kernel compiler the source of function values. It implements host.Program.
 
-func isKernel(fn *types.Func) bool {
-	s := fn.Signature()
-	return s.Recv() == nil && s.Results().Len() == 0 && kernel.IsKernel(s)
-}
+var _ host.Editable = (*Evaluator)(nil)
+
+func isKernel(fn *types.Func) bool { return golang.IsKernel(fn.Signature()) }
 
 // checkKernels refuses, where they are declared, the cell's kernels that no device could run.
 func (p *Program) checkKernels() {
 	for _, name := range p.kernels {
 		source, err := p.e.declaredSource(p.after, p.after.lookup(name).decl)
 		if err == nil && isConcrete(source) {
-			_, err = kernel.Compile(kernel.Spec{Func: source, Resolve: p.e.resolver(p.after)})
+			_, _, err = golang.Compile(deviceScope{p.e, p.after}, golang.Spec{Func: source})
 		}
 		if refusal, ok := errors.AsType[*kernel.Error](err); ok && !p.isCalled(name) {
-			p.errorf(refusal.Pos, "%s", refusal.Message)
+			p.errorf(posOf(refusal.Pos), "%s", refusal.Message)
+		}
+	}
+}
+
+// checkDirectives refuses a comment that starts as a directive for the device, but is not one.
+func (p *Program) checkDirectives() {
+	text := p.cell.Text
+	if !strings.Contains(text, "//gpu:") {
+		return
+	}
+	file := p.e.fset.AddFile("", -1, len(text))
+	p.e.origins.Store(file, origin{p.cell, 0, len(text), file.Pos(0)})
+	var s scanner.Scanner
+	s.Init(file, []byte(text), nil, scanner.ScanComments)
+	for pos, kind, comment := s.Scan(); kind != token.EOF; pos, kind, comment = s.Scan() {
+		if err := golang.CheckComment(comment); kind == token.COMMENT && err != nil {
+			p.errorf(pos, "%v", err)
 		}
 	}
 }
@@ -56,8 +78,8 @@ func (p *Program) isCalled(name string) bool {
 
 // isConcrete reports whether f could be launched as it is: it is not generic, and it is not a helper
 // whose parameters (functions, pointers) only another kernel or a launch can supply.
-func isConcrete(f *kernel.Func) bool {
-	s := f.Info.Defs[f.Syntax.(*ast.FuncDecl).Name].(*types.Func).Signature()
+func isConcrete(f *golang.Func) bool {
+	s := f.Signature()
 	for param := range s.Params().Variables() {
 		switch t := param.Type().Underlying().(type) {
 		case *types.Signature:
@@ -71,63 +93,125 @@ func isConcrete(f *kernel.Func) bool {
 	return s.TypeParams().Len() == 0
 }
 
-func (e *Evaluator) declaredSource(env *scope, d *decl) (*kernel.Func, error) {
+func (e *Evaluator) declaredSource(env *scope, d *decl) (*golang.Func, error) {
 	u := e.check(env, func(u *unit) { u.includeWhole(d) })
-	return &kernel.Func{Syntax: d.syntax, Info: u.info}, e.compileError(u.problems)
+	return &golang.Func{Syntax: d.syntax, Info: u.info}, e.compileError(u.problems)
 }
 
-func (e *Evaluator) resolver(env *scope) kernel.Resolver {
-	return func(fn *types.Func) (*kernel.Func, error) {
-		if !rtype.IsUser(fn) {
-			return e.librarySource(fn), nil
-		}
-		d := env.lookup(fn.Name()).decl
-		if recv := fn.Signature().Recv(); recv != nil {
-			d = env.method(receiverBase(recv.Type()).Obj().Name(), fn.Name())
-		}
-		if d == nil || d.function() == nil {
-			return nil, fmt.Errorf("%s is no longer a function", fn.Name())
-		}
-		return e.declaredSource(env, d)
+// A deviceScope is the session's declarations as the kernel compiler sees them. It implements golang.Environment.
+type deviceScope struct {
+	e     *Evaluator
+	scope *scope
+}
+
+func (s deviceScope) Resolve(fn *types.Func) (*golang.Func, error) {
+	if !rtype.IsUser(fn) {
+		return s.e.librarySource(fn), nil
 	}
+	d := s.scope.lookup(fn.Name()).decl
+	if recv := fn.Signature().Recv(); recv != nil {
+		d = s.scope.method(receiverBase(recv.Type()).Obj().Name(), fn.Name())
+	}
+	if d == nil || d.function() == nil {
+		return nil, fmt.Errorf("%s is no longer a function", fn.Name())
+	}
+	return s.e.declaredSource(s.scope, d)
 }
 
-// librarySource returns the source of a private function of package gpu, or of one of package cmp.
-func (e *Evaluator) librarySource(fn *types.Func) *kernel.Func {
-	if path := fn.Pkg().Path(); path != "cmp" && (path != bindings.GPU || fn.Exported()) {
+func (deviceScope) CanCapture(v *types.Var) bool { return v.Pkg().Path() == "main" }
+
+func (deviceScope) Place(pos token.Pos) kernel.Pos { return kernel.Pos{Offset: int(pos)} }
+
+func posOf(pos kernel.Pos) token.Pos { return token.Pos(pos.Offset) }
+
+// PlaceInKernel finds a position of a kernel's code in the cell that it came from.
+func (e *Evaluator) PlaceInKernel(pos kernel.Pos) Place { return e.Place(posOf(pos)) }
+
+// Locate implements host.Editable.
+func (e *Evaluator) Locate(pos kernel.Pos) (file string, line int) {
+	place := e.PlaceInKernel(pos)
+	return place.Name, place.Line
+}
+
+// librarySource returns the source of a function of package cmp.
+func (e *Evaluator) librarySource(fn *types.Func) *golang.Func {
+	if fn.Pkg().Path() != "cmp" {
 		return nil
 	}
 	source := e.library.Source(fn.Pkg())
 	for _, file := range source.Files {
 		for _, d := range file.Decls {
 			if d, ok := d.(*ast.FuncDecl); ok && source.Info.Defs[d.Name] == fn {
-				return &kernel.Func{Syntax: d, Info: source.Info}
+				return &golang.Func{Syntax: d, Info: source.Info}
 			}
 		}
 	}
 	return nil
 }
 
-// Builtin returns a kernel of package gpu.
-func (e *Evaluator) Builtin(name string) *kernel.Func {
+// KernelNames implements host.Program.
+func (e *Evaluator) KernelNames(fn reflect.Value) (name string, params []string, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.librarySource(e.library.MustImport(bindings.GPU).Scope().Lookup(name).(*types.Func))
+	source, err := e.source(fn)
+	if err != nil {
+		return "", nil, err
+	}
+	return source.Name(), source.ParamNames(), nil
 }
 
-// Compile compiles a kernel against the session's current declarations.
-func (e *Evaluator) Compile(spec kernel.Spec) (*kernel.Kernel, error) {
+// Kernel implements host.Program.
+func (e *Evaluator) Kernel(fn reflect.Value, functions []reflect.Value) (*host.Code, error) {
+	return e.compileForDevice(append([]reflect.Value{fn}, functions...), false)
+}
+
+// Function implements host.Program.
+func (e *Evaluator) Function(fn reflect.Value) (*host.Code, error) {
+	return e.compileForDevice([]reflect.Value{fn}, true)
+}
+
+// compileForDevice compiles the first of functions, with the others as its arguments, against the session's current declarations.
+func (e *Evaluator) compileForDevice(functions []reflect.Value, asArgument bool) (*host.Code, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	spec.Resolve = e.resolver(e.scope)
-	return kernel.Compile(spec)
+	sources := make([]*golang.Func, len(functions))
+	for i, fn := range functions {
+		var err error
+		if sources[i], err = e.source(fn); err != nil {
+			return nil, err
+		}
+	}
+	spec := golang.Spec{Func: sources[0], AsArgument: asArgument}
+	if len(sources) > 1 {
+		spec.Functions = sources[1:]
+	}
+	f, captures, err := golang.Compile(deviceScope{e, e.scope}, spec)
+	if err != nil {
+		return nil, err
+	}
+	code := &host.Code{Func: f}
+	for i, c := range captures {
+		code.Captures = append(code.Captures, host.Capture{
+			From: slices.Index(sources, c.In), Size: f.Params[len(f.Params)-len(captures)+i].Var.Type.Size,
+			Address: func(closure reflect.Value) unsafe.Pointer { return captured(closure, c.Var).UnsafePointer() },
+		})
+	}
+	return code, nil
 }
 
 // Version changes whenever a name is given another meaning.
 func (e *Evaluator) Version() int64 { return e.version.Load() }
 
-// Identify returns what all closures of fn's code have in common.
-func (e *Evaluator) Identify(fn reflect.Value) any {
+// Identify implements host.Program.
+func (e *Evaluator) Identify(fn reflect.Value) (any, error) {
+	if id := e.identify(fn); id != nil {
+		return id, nil
+	}
+	return nil, errNoSource
+}
+
+// identify returns what all closures of fn's code have in common, or nil if it has no source.
+func (*Evaluator) identify(fn reflect.Value) any {
 	if c := rt.ClosureOf(fn); c != nil {
 		return c.Proc
 	}
@@ -137,19 +221,19 @@ func (e *Evaluator) Identify(fn reflect.Value) any {
 	return nil
 }
 
-// Source returns the source of a function value.
-func (e *Evaluator) Source(fn reflect.Value) (*kernel.Func, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	switch id := e.Identify(fn).(type) {
+// source returns the source of a function value.
+func (e *Evaluator) source(fn reflect.Value) (*golang.Func, error) {
+	switch id := e.identify(fn).(type) {
 	case string:
 		path, name, _ := strings.Cut(id, ".")
 		if obj, ok := e.library.MustImport(path).Scope().Lookup(name).(*types.Func); ok {
-			return &kernel.Func{Library: obj}, nil
+			return &golang.Func{Library: obj}, nil
 		}
 	case *slot:
 		if id.pkg != nil && id.pkg.Path() == bindings.GPU && id.recv == nil {
-			return &kernel.Func{Library: id.pkg.Scope().Lookup(id.name).(*types.Func)}, nil
+			if fn := id.pkg.Scope().Lookup(id.name).(*types.Func); golang.IsLibrary(fn) {
+				return golang.Instance(fn, id.typeArgs), nil
+			}
 		} else if id.user {
 			u, fn, err := id.resolve()
 			if err != nil {
@@ -172,12 +256,12 @@ func (e *Evaluator) Source(fn reflect.Value) (*kernel.Func, error) {
 }
 
 // methodSource is the source of a method expression such as T.Add.
-func (e *Evaluator) methodSource(method *types.Func, typeArgs []types.Type) (*kernel.Func, error) {
-	f, err := e.resolver(e.scope)(method)
+func (e *Evaluator) methodSource(method *types.Func, typeArgs []types.Type) (*golang.Func, error) {
+	f, err := deviceScope{e, e.scope}.Resolve(method)
 	if err != nil {
 		return nil, err
 	}
-	params := f.Info.Defs[f.Syntax.(*ast.FuncDecl).Name].(*types.Func).Signature().RecvTypeParams()
+	params := f.Signature().RecvTypeParams()
 	f.TypeArgs = map[*types.TypeParam]types.Type{}
 	for i := range min(params.Len(), len(typeArgs)) {
 		f.TypeArgs[params.At(i)] = typeArgs[i]
@@ -187,26 +271,26 @@ func (e *Evaluator) methodSource(method *types.Func, typeArgs []types.Type) (*ke
 
 var errNoSource = errors.New("this function value is not supported on a device: use your own function, or a literal that calls the method or library function")
 
-func (u *unit) source(fn *ssa.Function) (*kernel.Func, error) {
+func (u *unit) source(fn *ssa.Function) (*golang.Func, error) {
 	if fn.Syntax() == nil || !u.e.inCell(fn.Syntax().Pos()) {
 		return nil, errNoSource
 	}
-	f := &kernel.Func{Syntax: fn.Syntax(), Info: u.info, TypeArgs: map[*types.TypeParam]types.Type{}}
+	f := &golang.Func{Syntax: fn.Syntax(), Info: u.info, TypeArgs: map[*types.TypeParam]types.Type{}}
 	for i, arg := range fn.TypeArgs() {
 		f.TypeArgs[fn.TypeParams().At(i)] = arg
 	}
 	return f, nil
 }
 
-// Captured returns the variable that the literal fn knows as v.
-func (e *Evaluator) Captured(fn reflect.Value, v kernel.Capture) reflect.Value {
+// captured returns a pointer to the variable that the literal fn knows as v.
+func captured(fn reflect.Value, v *types.Var) reflect.Value {
 	c := rt.ClosureOf(fn)
 	l := c.Proc.(*literal)
 	for i, free := range l.fn.FreeVars {
-		if free.Pos() == v.Var.Pos() && free.Name() == v.Var.Name() {
-			return c.Free[i].Elem()
+		if free.Pos() == v.Pos() && free.Name() == v.Name() {
+			return c.Free[i]
 		}
 	}
-	global := l.unit.variables[v.Var.Name()]
-	return global.pointer(global.runtime).Elem()
+	global := l.unit.variables[v.Name()]
+	return global.pointer(global.runtime)
 }

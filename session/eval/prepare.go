@@ -51,7 +51,7 @@ func (e *Evaluator) Prepare(c cell.Cell, items []cell.Item) (*Program, error) {
 	for _, item := range items {
 		p.parse(item)
 	}
-	stages := []func(){p.declare, p.initializeFile, p.check, p.checkKernels, p.buildStatements}
+	stages := []func(){p.checkDirectives, p.declare, p.initializeFile, p.check, p.checkKernels, p.buildStatements}
 	for _, stage := range stages {
 		if len(p.problems) > 0 {
 			break

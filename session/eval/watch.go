@@ -11,7 +11,7 @@ import (
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
-// Watch implements core.Program.
+// Watch implements host.Editable.
 func (e *Evaluator) Watch(functions []reflect.Value) (changed func() string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -44,7 +44,7 @@ func (e *Evaluator) Watch(functions []reflect.Value) (changed func() string) {
 // rootsOf lists the names that a function value uses, and the types whose methods it could call without naming them.
 func (e *Evaluator) rootsOf(fn reflect.Value) (names []string) {
 	var used []types.Type
-	switch id := e.Identify(fn).(type) {
+	switch id := e.identify(fn).(type) {
 	case *slot:
 		if used = id.typeArgs; id.user {
 			names = append(names, id.name)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/internal/lazy"
 )
 
@@ -17,11 +17,11 @@ var mainQualifier = lazy.Regexp(`\bmain\.`)
 
 // A Packer gathers the contents of an archive.
 type Packer struct {
-	Arrays  map[string]*core.Array
+	Arrays  map[string]*host.Array
 	Notes   Notes
 	LeftOut []string // each with its reason
 
-	names map[*core.Array]string
+	names map[*host.Array]string
 
 	// Of the variable at hand:
 	ids   map[reference]int
@@ -31,11 +31,11 @@ type Packer struct {
 
 // NewPacker returns one that holds nothing.
 func NewPacker() *Packer {
-	return &Packer{Arrays: map[string]*core.Array{}, Notes: Notes{Variables: map[string]*Node{}}, names: map[*core.Array]string{}}
+	return &Packer{Arrays: map[string]*host.Array{}, Notes: Notes{Variables: map[string]*Node{}}, names: map[*host.Array]string{}}
 }
 
 // AddBuffer adds a variable that is a buffer. Where later variables hold the same buffer, they refer to this array.
-func (p *Packer) AddBuffer(name string, a *core.Array) {
+func (p *Packer) AddBuffer(name string, a *host.Array) {
 	p.Arrays[name] = a
 	p.names[a] = cmp.Or(p.names[a], name)
 }
@@ -99,7 +99,7 @@ func (p *Packer) pack(at *path, v reflect.Value) (n *Node, err error) {
 	case t.Kind() != reflect.Struct && t.Kind() != reflect.Array && v.IsZero():
 		return nil, nil
 	case isBuffer(t):
-		return p.packBuffer(at, field(v, 0).Interface().(*core.Array)), nil
+		return p.packBuffer(at, field(v, 0).Interface().(*host.Array)), nil
 	case isOpaque(t) || t.Kind() == reflect.Pointer && isOpaque(t.Elem()):
 		if !v.IsZero() {
 			p.leaveOut(at, "a "+typeText(t))
@@ -135,7 +135,7 @@ func (p *Packer) pack(at *path, v reflect.Value) (n *Node, err error) {
 	return n, err
 }
 
-func (p *Packer) packBuffer(at *path, a *core.Array) *Node {
+func (p *Packer) packBuffer(at *path, a *host.Array) *Node {
 	if a == nil {
 		return nil
 	}

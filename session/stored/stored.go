@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 // Notes are the variables of an archive, other than those that are simply one of its arrays.
@@ -33,7 +33,7 @@ type Node struct {
 // maxDepth is how far a part of a value may be from its variable. A linked list goes two deeper with each link.
 const maxDepth = 4000
 
-var arrayType = reflect.TypeFor[*core.Array]()
+var arrayType = reflect.TypeFor[*host.Array]()
 
 // isBuffer reports whether t is a gpu.Buffer, whose one field is its array.
 func isBuffer(t reflect.Type) bool {

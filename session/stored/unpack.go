@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gpush/gpush/gpu/core"
+	"github.com/gpush/gpush/gpu/host"
 )
 
 // A Source is an archive, and the session that it is restored to.
@@ -175,7 +175,7 @@ func (u *unpacker) unpackShared(at *path, v reflect.Value, n *Node) error {
 }
 
 // NewBuffer returns a, as a value of the type *gpu.Buffer[T].
-func NewBuffer(pointerType reflect.Type, a *core.Array) reflect.Value {
+func NewBuffer(pointerType reflect.Type, a *host.Array) reflect.Value {
 	buffer := reflect.New(pointerType.Elem())
 	field(buffer.Elem(), 0).Set(reflect.ValueOf(a))
 	return buffer.Convert(pointerType)

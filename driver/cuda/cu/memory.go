@@ -138,3 +138,6 @@ func PointerGetAttributes(attributes []int, p DevicePtr) ([]uint64, error) {
 func PointerSetAttribute(value uint64, attribute int, p DevicePtr) error {
 	return pointerSetAttribute.call(uintptr(unsafe.Pointer(&value)), uintptr(attribute), uintptr(p))
 }
+
+// Backend names the kind of device that gpu.Wrap takes a DevicePtr for.
+func (DevicePtr) Backend() string { return "cuda" }

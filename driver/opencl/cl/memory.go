@@ -148,3 +148,6 @@ func EnqueueMapBuffer(q CommandQueue, m Mem, flags uint64, offset, size int, wai
 func EnqueueUnmapMemObject(q CommandQueue, m Mem, mapped []byte, wait ...Event) (Event, error) {
 	return enqueueUnmapMemObject.enqueue(wait, uintptr(q), uintptr(m), uintptr(first(mapped)))
 }
+
+// Backend names the kind of device that gpu.Wrap takes a Mem for.
+func (Mem) Backend() string { return "opencl" }

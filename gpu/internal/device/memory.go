@@ -1,0 +1,178 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"weak"
+
+	"github.com/gpush/gpush/driver"
+)
+
+// An Allocation is what a buffer and its views share. Once none of them can be reached, its block is freed.
+type Allocation struct{ *Block }
+
+// A Block is memory on a device.
+type Block struct {
+	Device  *Device
+	Memory  driver.Memory // nil once freed
+	Bytes   int
+	Wrapped *driver.Origin // set if the user allocated it
+
+	owner  weak.Pointer[Allocation]
+	writer *Queue // that was last given work which may write it
+	guard  *guard // once a kernel written in C may have had it
+
+	// Save reads these without the device's lock.
+	location driver.Location // if it is kept
+	freed    atomic.Bool
+	handed   atomic.Bool   // its handle has been taken
+	id       atomic.Uint64 // 0 until it is first saved
+}
+
+// heap is what a device has allocated.
+type heap struct {
+	blocks    []*Block
+	resources []resource
+	tracked   int // how many resources there have been
+	used      int // bytes
+	growth    int // since the last collection
+}
+
+// A resource is something else of the driver's that holds memory, such as a module.
+type resource struct {
+	isReachable func() bool
+	release     func() error
+}
+
+// Go's collector knows nothing of device memory, so one is started whenever
+// that has doubled, or grown by this much if it is more.
+const minGrowth = 256 << 20
+
+// Allocate returns memory whose contents are unspecified.
+func (d *Device) Allocate(bytes int) (*Allocation, error) {
+	if limit := d.Info.Limits.Allocation; limit != 0 && bytes > limit {
+		return nil, fmt.Errorf("%w on %s: %s asked for, and its driver allows at most %s in one buffer: split the data",
+			ErrOutOfMemory, d.Info.Name(), Size(bytes), Size(limit))
+	}
+	if d.growth += max(bytes, 4<<10); d.growth > max(minGrowth, d.used-d.growth+bytes) && len(d.blocks) > 0 {
+		if err := d.Collect(); err != nil {
+			return nil, err
+		}
+		d.growth = bytes
+	}
+	var memory driver.Memory
+	err := d.RetryAfterCollecting(bytes, func() (err error) {
+		memory, err = d.Driver.Alloc(bytes)
+		return err
+	})
+	if errors.Is(err, ErrOutOfMemory) {
+		advice := ""
+		if d.Context.Name != nil {
+			advice = " (%buffers lists them)"
+		}
+		return nil, fmt.Errorf("%w on %s: %s asked for, with %s in this session's buffers, of %s%s",
+			ErrOutOfMemory, d.Info.Name(), Size(bytes), Size(d.used), Size(d.Info.Memory), advice)
+	} else if err != nil {
+		return nil, d.Check(err)
+	}
+	return d.Track(memory, bytes), nil
+}
+
+// RetryAfterCollecting makes room for a call that needs about this many bytes, if it runs out of memory.
+func (d *Device) RetryAfterCollecting(bytes int, allocate func() error) error {
+	err := allocate()
+	if errors.Is(err, ErrOutOfMemory) {
+		if err = d.Collect(); err == nil {
+			err = allocate()
+		}
+	}
+	if compactor, ok := d.Driver.(driver.Compactor); ok && errors.Is(err, ErrOutOfMemory) {
+		if err = compactor.Compact(bytes); err == nil {
+			err = allocate()
+		}
+	}
+	return err
+}
+
+// Track takes memory over.
+func (d *Device) Track(memory driver.Memory, bytes int) *Allocation {
+	a := &Allocation{&Block{Device: d, Memory: memory, Bytes: bytes}}
+	if located, ok := memory.(driver.Located); ok {
+		a.location = located.Location()
+	}
+	a.owner = weak.Make(a)
+	d.blocks, d.used = append(d.blocks, a.Block), d.used+bytes
+	return a
+}
+
+// TrackResource has the first collection that finds owner gone call release.
+func TrackResource[T any](d *Device, owner *T, release func() error) error {
+	pointer := weak.Make(owner)
+	d.resources = append(d.resources, resource{func() bool { return pointer.Value() != nil }, release})
+	if d.tracked++; d.tracked%64 == 0 {
+		defer runtime.KeepAlive(owner)
+		return d.Collect()
+	}
+	return nil
+}
+
+// Collect frees the blocks and resources that nothing can reach.
+func (d *Device) Collect() (err error) {
+	runtime.GC()
+	d.blocks = slices.DeleteFunc(d.blocks, func(b *Block) bool {
+		if b.owner.Value() == nil {
+			err = errors.Join(err, b.Free())
+		}
+		return b.Memory == nil
+	})
+	d.releaseRetired()
+	d.resources = slices.DeleteFunc(d.resources, func(r resource) bool {
+		if r.isReachable() {
+			return false
+		}
+		err = errors.Join(err, d.Check(r.release()))
+		return true
+	})
+	return err
+}
+
+// Free does nothing the second time.
+func (b *Block) Free() error {
+	if b.Memory == nil {
+		return nil
+	}
+	d, memory := b.Device, b.Memory
+	b.Memory, d.used, d.growth = nil, d.used-b.Bytes, max(0, d.growth-b.Bytes)
+	b.freed.Store(true)
+	if id := b.id.Load(); id != 0 && d.Context.Freed != nil {
+		d.Context.Freed(id)
+	}
+	return d.retire(b, memory)
+}
+
+// IsFreed needs no lock.
+func (b *Block) IsFreed() bool { return b.freed.Load() }
+
+// OwnerOf finds the allocation that a handle came from, and the offset in it. If there is none, it returns nil.
+func (d *Device) OwnerOf(origin driver.Origin) (*Allocation, int, error) {
+	for _, b := range slices.Backward(d.blocks) {
+		if b.Memory == nil || b.Wrapped != nil {
+			continue
+		}
+		start, _ := b.Memory.Handle(0) // only a view's can fail
+		offset := origin.Offset
+		if origin.Object == 0 {
+			offset -= int(start)
+		}
+		if origin.Object == start || origin.Object == 0 && offset >= 0 && offset < max(1, b.Bytes) {
+			if owner := b.owner.Value(); owner != nil {
+				return owner, offset, nil
+			}
+			return nil, 0, errors.New("the handle's buffer is gone: keep it in a variable")
+		}
+	}
+	return nil, 0, nil
+}

@@ -1,0 +1,118 @@
+package launch
+
+import (
+	"fmt"
+	"math/bits"
+	"reflect"
+
+	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/gpu/internal/buffer"
+	"github.com/gpush/gpush/gpu/internal/builtin"
+	"github.com/gpush/gpush/gpu/internal/device"
+	"github.com/gpush/gpush/gpu/internal/program"
+)
+
+// A BuiltIn is one of gpush's own kernels, with its types.
+type BuiltIn struct {
+	Kernel *builtin.Template // nil for Map's
+	Elem   *buffer.Element
+	Total  *buffer.Element // what a reduction adds up in
+	Pairs  bool            // see builtin.Map
+}
+
+type builtInKey struct {
+	BuiltIn
+	functions [maxFunctions]*builtin.Template // among the arguments
+	sources   string                          // the types of Map's
+}
+
+// An Extent is how much there is for a built-in kernel to do.
+type Extent struct {
+	Count     int
+	PerThread int // of those; if it is 0, each takes a whole block
+}
+
+// Launch launches b on d, whose lock is held. An argument for a function is the user's, or a *builtin.Template.
+func (b BuiltIn) Launch(op string, d *device.Device, extent Extent, args ...any) {
+	r := request{key: kernelKey{builtIn: builtInKey{BuiltIn: b}}}
+	templates := r.key.builtIn.functions[:0]
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case *builtin.Template:
+			templates = append(templates, arg)
+		case *buffer.Array:
+			if b.Kernel == nil {
+				r.key.builtIn.sources += arg.Element.Host.String() + arg.Element.Key + ";"
+			}
+		default:
+			if fn := reflect.ValueOf(arg); fn.Kind() == reflect.Func {
+				r.add(op, d.Context.Program, fn)
+			}
+		}
+	}
+	kernels := cacheOf(d)
+	k := kernels[r.key]
+	if k == nil {
+		k = b.load(op, d, args)
+		kernels[r.key] = k
+	}
+	blocks := extent.Count
+	if extent.PerThread != 0 {
+		blocks = buffer.Pieces(extent.Count, extent.PerThread*k.threads)
+	}
+	k.name = op // Sum and Scan share a kernel
+	k.bind(op, &r, args)
+	k.start(op, d.Own, &r, [3]int{blocks, 1, 1}, [3]int{k.threads, 1, 1})
+}
+
+func (b BuiltIn) instantiate(op string, t *builtin.Template) *program.Code {
+	var total *kernel.Type
+	if b.Total != nil {
+		total = b.Total.Type
+	}
+	f, err := t.Instantiate(b.Elem.Type, total)
+	device.Must(op, err)
+	return &program.Code{Func: f}
+}
+
+func (b BuiltIn) load(op string, d *device.Device, args []any) *Kernel {
+	k := &Kernel{name: op}
+	var functions []*program.Code
+	var arrays []*kernel.Type
+	users := 0
+	for i, arg := range args {
+		t := reflect.TypeOf(arg)
+		switch arg := arg.(type) {
+		case *buffer.Array:
+			t, arrays = reflect.SliceOf(arg.Element.Host), append(arrays, arg.Element.Type)
+		case *builtin.Template:
+			t, functions = reflect.TypeFor[func()](), append(functions, b.instantiate(op, arg))
+		default:
+			if t.Kind() == reflect.Func {
+				code, err := d.Context.Program.Function(reflect.ValueOf(arg))
+				device.Must(op, err)
+				functions, users = append(functions, code.As(users)), users+1
+			}
+		}
+		k.params = append(k.params, goParam(fmt.Sprint("operand ", i+1), t))
+	}
+	var template *program.Code
+	if b.Kernel == nil {
+		template = &program.Code{Func: builtin.Map(arrays[0], arrays[1:], b.Pairs)}
+	} else {
+		template = b.instantiate(op, b.Kernel)
+	}
+	template.Name = op
+	code, err := template.Link(functions)
+	device.Must(op, err)
+	if shared := code.StaticShared(); shared > d.Info.Limits.Shared {
+		device.Fail(op, "this needs %d bytes of shared memory, and %s has %d: use smaller elements", shared, d.Info.Name(), d.Info.Limits.Shared)
+	}
+	// The size of a block is a power of two. A device may tell only once it has the kernel that one is too large.
+	for most := min(blockThreads, d.Info.Limits.Threads, d.Info.Limits.Block[0]); k.threads == 0 || most < k.threads; most = k.attributes.SafeThreads {
+		k.threads = 1 << (bits.Len(uint(most)) - 1)
+		code.Threads = k.threads
+		k.load(op, d, code)
+	}
+	return k
+}

@@ -1,0 +1,4 @@
+package program
+
+// Shipped is the Program of a compiled program.
+var Shipped Program
