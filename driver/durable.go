@@ -28,8 +28,8 @@ type Keeper interface {
 
 // A Location is where an allocation lies in kept memory. The zero Location is for memory that is not kept.
 type Location struct {
-	Extent     // with the margins
-	Before int // the size of the first margin
+	Extent // with the margins
+	Margins
 }
 
 // Located is a Memory that may outlive its process.

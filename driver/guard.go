@@ -20,7 +20,13 @@ type Margined interface {
 }
 
 // Margins are the sizes of an allocation's margins, in bytes. Before, and After plus the allocation's size, are multiples of 8.
-type Margins struct{ Before, After int }
+type Margins struct {
+	Before, After int
+	Spare         int // further on, and not watched: it only keeps a long overrun from the next allocation
+}
+
+// Total is the memory that the margins take.
+func (m Margins) Total() int { return m.Before + m.After + m.Spare }
 
 // A Guard is the margins of one allocation, and what they are filled with.
 type Guard struct {
@@ -95,11 +101,12 @@ func (g Guard) Inspect() (damage Damage, err error) {
 type MarginBudget struct {
 	Capacity int // of the device, in bytes
 	spent    int
+	spared   int
 }
 
 // Choose returns the margins for a new allocation.
 func (b *MarginBudget) Choose(bytes int) Margins {
-	const alignment, widest = 256, 1 << 20
+	const alignment, widest, mostSpare = 256, 1 << 20, 16 << 20
 	roundUp := func(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 	least := 64 << 10
 	switch {
@@ -110,14 +117,23 @@ func (b *MarginBudget) Choose(bytes int) Margins {
 	}
 	after := min(max(bytes/128, least), widest)
 	before := roundUp(after/4, min(least, 4<<10))
-	return Margins{before, roundUp(bytes+after, alignment) - bytes}
+	m := Margins{Before: before, After: roundUp(bytes+after, alignment) - bytes}
+	// A wrong count, or a wrong size of element, overruns by about the allocation's own size.
+	if spare := roundUp(bytes, alignment); bytes > after && spare <= mostSpare && b.spared+spare <= b.Capacity/128 {
+		m.Spare = spare
+	}
+	return m
 }
 
 // Spend counts the margins of an allocation that has been made.
-func (b *MarginBudget) Spend(m Margins) { b.spent += m.Before + m.After }
+func (b *MarginBudget) Spend(m Margins) {
+	b.spent, b.spared = b.spent+m.Before+m.After, b.spared+m.Spare
+}
 
 // Refund undoes Spend.
-func (b *MarginBudget) Refund(m Margins) { b.spent -= m.Before + m.After }
+func (b *MarginBudget) Refund(m Margins) {
+	b.spent, b.spared = b.spent-m.Before-m.After, b.spared-m.Spare
+}
 
 // UnderChecker reports whether this process runs under a tool that checks every access against the driver's allocations.
 // Each buffer must then be an allocation of its own, of exactly its size.

@@ -87,6 +87,7 @@ func (d *device) Arm(g driver.Guard, on driver.Stream) error {
 	if d.guards == nil {
 		return g.Fill()
 	}
+	d.launches.Waited() // a new buffer is no sign of a burst: the call that makes the next one would wait for the queue
 	return d.guards.fill.Launch(sweepOf(1, on, driver.Arg{Value: driver.Bytes([]guardRecord{recordOf(g)})}))
 }
 

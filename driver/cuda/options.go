@@ -27,6 +27,9 @@ var (
 		"-prec-div": "--prec-div", "-prec-sqrt": "--prec-sqrt", "-diag-suppress": "--diag-suppress", "-diag-warn": "--diag-warn", "-diag-error": "--diag-error",
 	}
 
+	// The probes need C++11.
+	dialects = strings.NewReplacer("gnu", "c", "03", "11", "98", "11")
+
 	archPattern = regexp.MustCompile(`(?:sm|compute)_(\d+)([af]?)`)
 )
 
@@ -62,7 +65,7 @@ func (t *target) translate(given []string) (options []string, err error) {
 				arch = t.arch + parts[2]
 			}
 		case long == "--std":
-			options, hasDialect = append(options, "--std="+strings.Replace(value, "gnu++", "c++", 1)), true
+			options, hasDialect = append(options, "--std="+dialects.Replace(value)), true
 		case long == "--ptxas-options":
 			for option := range strings.SplitSeq(value, ",") {
 				options = append(options, long+"="+option)

@@ -28,6 +28,12 @@ func TestCAsWritten(t *testing.T) {
 		{name: "constructors", text: "struct P { int a = 1; __device__ P(int) {} __device__ ~P() { a = 0; } __device__ virtual int f() { return a; } };\n__global__ void k(P *p) { p->f(); }"},
 		{name: "move", text: "#include <utility>\n#include <algorithm>\n__global__ void k(float *y) { y[std::min<int>(1, 2)] = std::forward<float>(std::move(*y)); }"},
 		{name: "a bare move", text: "#include <utility>\nusing namespace std;\n__global__ void k(float *y) { y[1] = move(*y); }"},
+		{name: "bare algorithms", text: "#include <algorithm>\nusing namespace std;\n__global__ void k(float *y) { swap(y[0], y[1]); y[2] = clamp(*y, 0.f, 1.f) + std::min({1, 2, 3}) + max(y[0], y[1]); }"},
+		{name: "a swap of one's own", text: "#include <algorithm>\nusing namespace std;\ntemplate <class T> __device__ void swap(T &a, T &b) { a = b; }\n__global__ void k(float *y) { swap(y[0], y[1]); }"},
+		{name: "complex", needsHeaders: true, text: "#include <complex>\n__global__ void k(std::complex<float> *z) { *z = std::conj(std::exp(*z)) * std::abs(*z) + std::pow(*z, 2.f) + std::polar(std::exp(1.f), std::abs(2.f)); }"},
+		{name: "constants", text: "#include <stdint.h>\n__global__ void k(uintmax_t *y) { *y = UINT64_C(1) << 40 | INT32_C(2); }"},
+		{name: "C++03", options: "-std=c++03", text: `extern "C" __global__ void k(int *y) {}`},
+		{name: "Thrust's counting", text: "#include <thrust/reduce.h>\n__global__ void k(int *y) { auto i = thrust::make_counting_iterator(1); *y = thrust::reduce(thrust::seq, i, i + 4, 0); }"},
 		{name: "move with a pair", needsHeaders: true, text: "#include <tuple>\n__global__ void k(int *y) { auto p = std::make_pair(1, 2); std::swap(y[0], y[1]); *y = std::get<1>(std::make_tuple(std::move(p).first, 3)); }"},
 		{name: "the toolkit's std", needsHeaders: true, text: "#include <stdio.h>\n#include <cuda/std/utility>\n__global__ void k(int *y) { cuda::std::swap(y[0], y[1]); *y = cuda::std::move(y[1]); }"},
 		{name: "the platform", text: "#if !defined(__linux__) || !__unix__\n#error\n#endif\n" + plain},
@@ -140,16 +146,16 @@ none
 			t.Fatal(err)
 		}
 		variable, err := u.variableType("ranges")
-		got := ""
+		var got strings.Builder
 		for _, p := range append(u.kernels["k"].params, u.kernels["inner"].params[0], variable) {
 			if p.Layout == nil {
-				got += "\nnone"
+				got.WriteString("\nnone")
 			} else {
-				got += "\n" + spell(p.Layout)
+				got.WriteString("\n" + spell(p.Layout))
 			}
 		}
-		if got != want || err != nil {
-			t.Errorf("%s: %v, got%s\nwant%s", options, err, got, want)
+		if got.String() != want || err != nil {
+			t.Errorf("%s: %v, got%s\nwant%s", options, err, &got, want)
 		}
 	}
 }

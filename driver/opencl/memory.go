@@ -85,7 +85,7 @@ func (d *device) overBlock(b *pool.Block, size int) (driver.Memory, error) {
 }
 
 func (d *device) withMargins(size int, margins driver.Margins) (driver.Memory, error) {
-	whole, err := d.createBuffer(margins.Before + size + margins.After)
+	whole, err := d.createBuffer(size + margins.Total())
 	if err != nil {
 		return nil, err
 	}

@@ -13,8 +13,11 @@ type imported struct {
 	slab *Slab
 }
 
-// Claim takes over a block of an earlier process. The rest of its slab is not used until Unseal.
+// Claim takes over a block of size bytes from an earlier process. The rest of its slab is not used until Unseal.
 func (p *Pool) Claim(at driver.Location, size int) (*Block, error) {
+	if room := at.Size - at.Total(); size > room {
+		return nil, fmt.Errorf("its memory has %d bytes, not %d", room, size)
+	}
 	from, err := p.importSlab(at.Extent)
 	if err != nil {
 		return nil, err
@@ -24,11 +27,7 @@ func (p *Pool) Claim(at driver.Location, size int) (*Block, error) {
 	if !ok || !hole.Contains(part) {
 		return nil, fmt.Errorf("its memory, at %#x, is another buffer's", at.Base)
 	}
-	var margins driver.Margins
-	if p.margins != nil {
-		margins = driver.Margins{Before: at.Before, After: at.Size - at.Before - size}
-	}
-	return p.take(hole, part, margins), nil
+	return p.take(hole, part, at.Margins), nil
 }
 
 // importSlab returns the slab in which a block was.

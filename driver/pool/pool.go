@@ -60,14 +60,14 @@ type Block struct {
 func (b *Block) Address() uintptr { return b.whole.Base + uintptr(b.Before) }
 
 // Size is what was asked for, if b has margins, and otherwise at least that.
-func (b *Block) Size() int { return b.whole.Size - b.Before - b.After }
+func (b *Block) Size() int { return b.whole.Size - b.Total() }
 
 // Location implements driver.Located.
 func (b *Block) Location() driver.Location {
 	if !b.kept {
 		return driver.Location{}
 	}
-	return driver.Location{Extent: b.whole, Before: b.Before}
+	return driver.Location{Extent: b.whole, Margins: b.Margins}
 }
 
 // A Pool allocates from a Source. It reuses memory at once, so the first write to a block must wait for all earlier work.
@@ -108,7 +108,7 @@ func (p *Pool) Alloc(size int) (*Block, error) {
 	if p.margins != nil {
 		margins = p.margins.Choose(size)
 	}
-	whole := roundUp(max(margins.Before+size+margins.After, 1), alignment)
+	whole := roundUp(max(size+margins.Total(), 1), alignment)
 	hole, ok := p.holes.smallest(whole)
 	if !ok {
 		s, err := p.grow(whole)

@@ -137,7 +137,7 @@ func sparseCard(t *testing.T, size, stride int) *session {
 	s := &session{t: t}
 	for s.begin(newCard(size)); s.alloc(8 * mib); {
 	}
-	if used := len(s.buffers) * 8 * mib; used < size/100*96 {
+	if used := len(s.buffers) * 8 * mib; used < size/100*95 {
 		t.Fatalf("only %d of %d bytes could be allocated", used, size)
 	}
 	s.freeIf(func(i int) bool { return i%stride != 0 })

@@ -49,6 +49,7 @@ type program struct {
 	namespaces    map[string]bool
 	declaring     map[string][]*declaration
 	used          map[string]bool
+	functions     map[string]bool // the device's
 	bases         map[string]bool // the classes that others derive from
 	pending       [][]token
 	device        Device
@@ -63,7 +64,7 @@ type program struct {
 func Strip(s driver.Source, dirs, system, extra []string) (Device, error) {
 	p := &program{
 		dirs: dirs, system: system, numbers: map[string]int{}, macros: map[string][]token{}, declaring: map[string][]*declaration{}, used: map[string]bool{},
-		namespaces: map[string]bool{"std": true, "cooperative_groups": true, "nvcuda": true, "cub": true, "cuda": true, "thrust": true},
+		functions: map[string]bool{}, namespaces: map[string]bool{"std": true, "cooperative_groups": true, "nvcuda": true, "cub": true, "cuda": true, "thrust": true},
 	}
 	if err := p.read(s.Name, s.Text, s.Line); err != nil {
 		return Device{}, err
@@ -134,6 +135,9 @@ func (p *program) isMarked(d *declaration) bool {
 
 // sort keeps d, leaves it out, or lets that depend on whether it is named.
 func (p *program) sort(d *declaration) {
+	if d.called != "" && p.isMarked(d) {
+		p.functions[d.called] = true
+	}
 	switch first := d.tokens[0].Text; {
 	case first == "using" && d.has("namespace"):
 		if len(d.head) > 2 && p.namespaces[d.head[2].Text] && (d.head[2].Text != "std" || len(d.head) == 3) {
@@ -201,15 +205,23 @@ func (p *program) keep(d *declaration) {
 	}
 }
 
+// isBareStdName reports whether tokens start with a template or an algorithm that only "using namespace std" can have declared.
+func (p *program) isBareStdName(tokens []token) bool {
+	name := tokens[0].Text
+	if len(tokens) < 2 || p.declaring[name] != nil || p.functions[name] {
+		return false
+	}
+	return tokens[1].Text == "<" && portableHeader(name) != "" || tokens[1].Text == "(" && (name == "swap" || name == "clamp")
+}
+
 // reach keeps what kept code names, and so on.
 func (p *program) reach() {
 	for ; len(p.pending) > 0; p.pending = p.pending[1:] {
 		tokens := p.pending[0]
 		for i, t := range tokens {
-			isBareTemplate := i+1 < len(tokens) && tokens[i+1].Text == "<" && p.declaring[t.Text] == nil
 			if namespace := qualifier(tokens, i); namespace == "std" || namespace == "thrust" {
 				p.used[namespace+"::"+t.Text] = true
-			} else if namespace == "" && p.usesStd && isBareTemplate && portableHeader(t.Text) != "" {
+			} else if namespace == "" && p.usesStd && p.isBareStdName(tokens[i:]) {
 				p.used["std::"+t.Text] = true
 			}
 			if !t.IsWord() || p.used[t.Text] {

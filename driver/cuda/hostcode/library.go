@@ -1,6 +1,7 @@
 package hostcode
 
 import (
+	"fmt"
 	"regexp"
 	"sync"
 
@@ -26,6 +27,10 @@ var (
 		"int8_t": "signed char", "int16_t": "short", "int32_t": "int", "int64_t": "long long", "intptr_t": "long long", "ssize_t": "long",
 		"uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned int", "uint64_t": "unsigned long long",
 		"uintptr_t": "unsigned long long", "ushort": "unsigned short", "uint": "unsigned int", "ulong": "unsigned long",
+		"intmax_t": "long long", "uintmax_t": "unsigned long long", "int_fast8_t": "signed char", "uint_fast8_t": "unsigned char",
+		"int_least8_t": "signed char", "int_least16_t": "short", "int_least32_t": "int", "int_least64_t": "long long", "int_fast64_t": "long long",
+		"uint_least8_t": "unsigned char", "uint_least16_t": "unsigned short", "uint_least32_t": "unsigned int",
+		"uint_least64_t": "unsigned long long", "uint_fast64_t": "unsigned long long",
 		"cufftReal": "float", "cufftDoubleReal": "double", "cufftComplex": "float2", "cufftDoubleComplex": "double2",
 	}
 	macros = map[string]string{
@@ -49,8 +54,14 @@ var (
 		"M_2_PI": "0.63661977236758134308", "M_2_SQRTPI": "1.12837916709551257390", "M_SQRT2": "1.41421356237309504880", "M_SQRT1_2": "0.70710678118654752440",
 	}
 
+	// suffixes are what the macros for constants add to a number.
+	suffixes = map[string]string{"INT32_C": "", "UINT32_C": "U", "INT64_C": "LL", "UINT64_C": "ULL"}
+
+	// ofComplex matches the functions of std that also take a complex number.
+	ofComplex = lazy.Regexp(`^(real|imag|abs|arg|norm|conj|proj|polar|exp|log(10)?|pow|sqrt|a?(sin|cos|tan)h?)$`)
+
 	// builtIn are the names that C++ has in std as well.
-	builtIn = lazy.Regexp(`^(u?int(\d+|ptr)_t|size_t|ptrdiff_t|mem(cpy|set)|f?abs|is(nan|inf|finite)|signbit|` +
+	builtIn = lazy.Regexp(`^(u?int(\d+|ptr|max|_least\d+|_fast(8|64))_t|size_t|ptrdiff_t|mem(cpy|set)|f?abs|is(nan|inf|finite)|signbit|` +
 		`(sqrt|cbrt|pow|exp2?|expm1|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|round|trunc|fm(in|ax|od|a)|copysign|rint|nearbyint|l?lround|ldexp|frexp|modf|remainder|fdim|nextafter|[lt]gamma)f?)$`)
 
 	// inCompiler are the names in std that need no declaration.
@@ -58,8 +69,8 @@ var (
 
 	// algorithms are those of std that need none of the toolkit's headers.
 	algorithms = map[string]string{
-		"min":   "template <class T> __device__ constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; }",
-		"max":   "template <class T> __device__ constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; }",
+		"min":   extreme("min", "b < a"),
+		"max":   extreme("max", "a < b"),
 		"clamp": "template <class T> __device__ constexpr const T &clamp(const T &v, const T &low, const T &high) { return v < low ? low : high < v ? high : v; }",
 		"swap":  "template <class T> __device__ void swap(T &a, T &b) { T old = static_cast<T &&>(a); a = static_cast<T &&>(b); b = static_cast<T &&>(old); }",
 	}
@@ -91,6 +102,12 @@ var (
 	wordStart = lazy.Regexp(`\B[A-Z]`)
 )
 
+// extreme defines std::min or std::max, which takes b over a on a condition.
+func extreme(name, condition string) string {
+	return fmt.Sprintf(`template <class T> __device__ constexpr const T &%s(const T &a, const T &b) { return %s ? b : a; }
+template <class T> __device__ T %[1]s(initializer_list<T> all) { T a = *all.begin(); for (const T &b : all) if (%[2]s) a = b; return a; }`, name, condition)
+}
+
 func portableHeader(name string) string {
 	for _, part := range portable {
 		if part.names().MatchString(name) {
@@ -113,7 +130,7 @@ func isOnDevice(namespace, name string) bool {
 	if namespace == "thrust" {
 		return thrustNames()[name] || isInThrustAndStd(name)
 	}
-	return inCompiler[name] || algorithms[name] != "" || builtIn().MatchString(name) || portableHeader(name) != ""
+	return inCompiler[name] || algorithms[name] != "" || ofComplex().MatchString(name) || builtIn().MatchString(name) || portableHeader(name) != ""
 }
 
 // isInThrustAndStd reports whether Thrust has only another name for this part of the toolkit's C++ library.

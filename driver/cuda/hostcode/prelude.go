@@ -29,8 +29,11 @@ func (p *program) prelude() string {
 	libraries := p.stdPrelude() + p.thrustPrelude() + p.toolkitPrelude()
 	var types, defines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(p.used)) {
+		suffix, makesConstant := suffixes[name]
 		switch {
 		case len(p.declaring[name]) > 0:
+		case makesConstant:
+			fmt.Fprintf(&defines, "#ifndef %s\n#define %[1]s(n) %s\n#endif\n", name, strings.TrimSuffix("n##"+suffix, "##"))
 		case typedefs[name] != "":
 			cType := typedefs[name]
 			if !p.usesToolkit && !strings.Contains(libraries, "#include <") { // as on Linux; the toolkit's headers make them long long for NVRTC, and would clash
@@ -52,6 +55,9 @@ func (p *program) stdPrelude() string {
 	}
 	var includes, members strings.Builder
 	for _, member := range p.usedIn("std") {
+		if p.used["std::complex"] && ofComplex().MatchString(member) {
+			members.WriteString(complexOverload(member))
+		}
 		switch {
 		case member == "printf":
 			members.WriteString("using ::printf;\nusing ::gpush_printf;\n") // which the back end's macro makes of it
@@ -67,18 +73,28 @@ func (p *program) stdPrelude() string {
 	return fmt.Sprintf("%snamespace std {\n%s}\n", &includes, &members)
 }
 
+// complexOverload passes complex numbers on to the toolkit's function, whose other overloads would clash with the compiler's.
+func complexOverload(name string) string {
+	if name == "polar" {
+		return "using ::cuda::std::polar;\n"
+	}
+	return fmt.Sprintf("template <class T, class... More> __device__ auto %s(const ::cuda::std::complex<T> &z, More... more)"+
+		" -> decltype(::cuda::std::%[1]s(z, more...)) { return ::cuda::std::%[1]s(z, more...); }\n", name)
+}
+
 func (p *program) thrustPrelude() string {
 	if !p.used["thrust"] {
 		return ""
 	}
 	p.device.Headers[thrustHeader] = "#line 1 \"thrust\"\n" + thrust
-	text := fmt.Sprintf("#include %q\n", thrustHeader)
+	var text strings.Builder
+	fmt.Fprintf(&text, "#include %q\n", thrustHeader)
 	for _, member := range p.usedIn("thrust") {
 		if isInThrustAndStd(member) {
-			text += fmt.Sprintf("#include <cuda/std/%s>\nnamespace thrust { using ::cuda::std::%s; }\n", portableHeader(member), member)
+			fmt.Fprintf(&text, "#include <cuda/std/%s>\nnamespace thrust { using ::cuda::std::%s; }\n", portableHeader(member), member)
 		}
 	}
-	return text
+	return text.String()
 }
 
 func (p *program) toolkitPrelude() (text string) {

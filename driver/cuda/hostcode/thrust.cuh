@@ -33,6 +33,21 @@ GPUSH_FUNCTOR(logical_or, bool, a || b)
 template <class T> struct negate { GPUSH_FUNCTION T operator()(const T &a) const { return -a; } };
 template <class T> struct square { GPUSH_FUNCTION T operator()(const T &a) const { return a * a; } };
 
+template <class T> struct counting_iterator {
+	GPUSH_FUNCTION explicit counting_iterator(T start = T()) : value(start) {}
+	GPUSH_FUNCTION T operator*() const { return value; }
+	GPUSH_FUNCTION T operator[](long long i) const { return value + i; }
+	GPUSH_FUNCTION counting_iterator &operator++() { return ++value, *this; }
+	GPUSH_FUNCTION counting_iterator operator+(long long n) const { return counting_iterator(value + n); }
+	GPUSH_FUNCTION long long operator-(counting_iterator other) const { return (long long)value - (long long)other.value; }
+	GPUSH_FUNCTION bool operator==(counting_iterator other) const { return value == other.value; }
+	GPUSH_FUNCTION bool operator!=(counting_iterator other) const { return value != other.value; }
+
+private:
+	T value;
+};
+template <class T> GPUSH_FUNCTION counting_iterator<T> make_counting_iterator(T start) { return counting_iterator<T>(start); }
+
 // Algorithms, which each thread runs by itself under either policy.
 
 enum gpush_policy { seq, device };
