@@ -130,6 +130,7 @@ type device struct {
 	queue      cl.CommandQueue
 	free       int // some drivers promise memory that they do not have
 	margins    driver.MarginBudget
+	sweeper    sweeper
 	*generated.Runner
 }
 

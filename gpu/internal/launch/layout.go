@@ -64,6 +64,8 @@ func difference(c *driver.Layout, offset int, path string, whole *kernel.Type) s
 		return fmt.Sprintf(": it has only padding at byte %d, where C has %s", offset, wanted)
 	case given.isBlank(), given.offset == offset && given.Size == c.Size && given.IsFloat() == (c.Shape == driver.Float):
 		return ""
+	case (c.Shape == driver.Half || c.Shape == driver.BFloat16) && given.IsInteger() && given.Size > c.Size: // packed, as in a __half2
+		return ""
 	case given.path == "":
 		return ": C has " + wanted
 	}
