@@ -1,9 +1,10 @@
 // Bench runs gpush beside its peers and prints tables of medians and ratios.
 //
-//	go run ./bench [-gpush PATH] [gpu] [nogpu] [recovery] [host] [wide]
+//	go run ./bench [-gpush PATH] [-only PATTERN] [gpu] [nogpu] [recovery] [host] [wide]
 //
 // gpu needs an NVIDIA GPU, nvcc, and python3 with CuPy, PyTorch and Numba; recovery needs the GPU.
 // nogpu needs PoCL, Oclgrind, and python3 with Numba, PyOpenCL, ipykernel and IPython.
+// host needs Go, and python3 with jupyter_client.
 // Every script checks its own results, and gpush runs them as cells, with its default settings.
 package main
 
@@ -21,7 +22,10 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-var gpush = flag.String("gpush", "gpush", "the binary to measure")
+var (
+	gpush = flag.String("gpush", "gpush", "the binary to measure")
+	only  = flag.String("only", "", "a pattern for the names of the programs that the suite host runs")
+)
 
 func main() {
 	log.SetFlags(0)

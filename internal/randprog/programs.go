@@ -40,6 +40,7 @@ func Host(first uint64, count int) string {
 		g.line("func program%d(seed uint64) {", seed)
 		g.variables()
 		g.line("var later []func() any; var boxes []any; counts, text := map[uint8]int64{}, \"\"")
+		g.line("%s", heapVariables)
 		for g.budget > 0 {
 			g.statement(3)
 		}
@@ -47,11 +48,12 @@ func Host(first uint64, count int) string {
 			g.line("fmt.Print(%s, \" \")", v.name)
 		}
 		g.line("fmt.Println(pairs, *pointer, table, window, counts, text, boxes)")
+		g.line(heapResults)
 		g.line("for _, f := range later { fmt.Println(f()) } }")
 		b.WriteString(g.out.String())
 		fmt.Fprintf(&calls, "fmt.Println(\"seed\", %d); program%[1]d(%[1]d*0x9e3779b9 + 1)\n", seed)
 	}
-	return header + declarations + "type Weigher interface{ Weight() int64 }\n" + b.String() + "func main() {\n" + calls.String() + "}\n"
+	return header + declarations + heapDeclarations + b.String() + "func main() {\n" + calls.String() + "}\n"
 }
 
 // Each kernel runs on one block of this many threads, each of which writes this many words.

@@ -43,6 +43,8 @@ func (g *generator) statement(depth int) {
 		g.line("if %s { %s %s }", g.expr("bool", 2), choose(g, "break", "continue"), choose(g, g.loops...))
 	case kind == 5 && !g.device:
 		g.hostStatement()
+	case (kind == 6 || kind == 7) && !g.device:
+		g.heapStatement()
 	default:
 		g.line("%s = %s", g.place(typ, true, 2), g.expr(typ, 3))
 	}

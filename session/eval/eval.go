@@ -3,7 +3,25 @@
 // A cell is type-checked by go/types, put into SSA form, and lowered to a small
 // core of Go that yaegi runs (package lower). The session's declarations are
 // kept as syntax, and each function is compiled at its first call against the
-// names as they then stand.
+// names as they then stand. Package fast takes over from yaegi once code is hot.
+//
+// These terms are used throughout:
+//
+//   - A binding is what a name means at the moment: a declaration, a variable or a package.
+//   - A serial numbers the bindings in the order that they were made. A name has
+//     changed its meaning since some earlier time exactly when its serial has.
+//   - The generation counts the changes of any name's serial. While it stays the same, no
+//     compiled function can be out of date, which makes the check at each call one comparison.
+//   - The version counts only those changes that replace an earlier meaning or add a method.
+//     What has been checked once (a function literal, a kernel) can go stale only through those.
+//   - A unit is one run of the type checker, on some code and the declarations that it reaches.
+//     Each unit has objects of its own, so types from two units cannot be compared directly.
+//   - A type's identity is a string that can be: its name and the definitions of all that it
+//     reaches. One identity has one run-time type, whatever methods it gains.
+//   - Its edition is its identity and its method signatures, and so tells when those have changed.
+//   - A slot is what the callers of a named function, method or generic instance hold. It
+//     compiles the current declaration when it is called. (In packages lower and rt, a
+//     slot is instead the place of a variable in a frame.)
 package eval
 
 import (
@@ -12,6 +30,7 @@ import (
 	"go/types"
 	"log"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +38,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gpush/gpush/session/eval/bindings"
+	"github.com/gpush/gpush/session/eval/fast"
 	"github.com/gpush/gpush/session/eval/rt"
 	"github.com/gpush/gpush/session/eval/rtype"
 )
@@ -43,6 +63,7 @@ type Evaluator struct {
 	fset      *token.FileSet
 	origins   sync.Map // *token.File to origin
 	machine   *rt.Machine
+	fast      *fast.Tier // nil if there is none
 	overrides map[string]reflect.Value
 
 	generation atomic.Int64 // changes when a name gets a meaning
@@ -58,6 +79,7 @@ type Evaluator struct {
 	slots      map[string]*slot
 	unsettled  []*slot
 	namedTypes map[string]namedType
+	usedUnsafe bool
 
 	lenient    bool // the code is still being typed, so the parser's best guess will do
 	showsError bool // the running statement ends in an error value
@@ -71,7 +93,9 @@ func New(options Options) *Evaluator {
 	}
 	e.library = bindings.NewLibrary(e.fset)
 	e.types = rtype.NewTable(e.library.Type)
-	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.describePanic(context.Background(), p)) })
+	var policy rt.Policy
+	e.fast, policy = fast.New(fast.Mode(os.Getenv("GPUSH_FAST")))
+	e.machine = rt.NewMachine(func(p *rt.Panic) { options.Report(e.describePanic(context.Background(), p)) }, policy)
 	e.overrides = map[string]reflect.Value{"time.Sleep": reflect.ValueOf(e.machine.Sleep)}
 	e.overrides["(*sync.WaitGroup).Wait"] = reflect.ValueOf(func(wg *sync.WaitGroup) { e.machine.Await(wg.Wait, func() {}) })
 	e.overrides["(*sync.WaitGroup).Go"] = reflect.ValueOf(e.machine.WaitGroupGo)

@@ -82,7 +82,9 @@ func declaration(obj types.Object) string {
 		if obj.IsAlias() && obj.Pkg() != nil && bindings.IsOwn(obj.Pkg().Path()) {
 			text = "type " + obj.Name() + " " + underlying
 		}
-		if methods, ok := obj.Type().Underlying().(*types.Interface); ok && methods.IsMethodSet() || strings.HasPrefix(underlying, "struct{") {
+		methods, isInterface := obj.Type().Underlying().(*types.Interface)
+		isMethodSet := isInterface && methods.IsMethodSet()
+		if isMethodSet || strings.HasPrefix(underlying, "struct{") { // whose members are listed below
 			if head, ok := strings.CutSuffix(text, underlying); ok {
 				text = head + strings.Split(underlying, "{")[0]
 			}

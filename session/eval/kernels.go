@@ -213,7 +213,7 @@ func (e *Evaluator) Identify(fn reflect.Value) (any, error) {
 // identify returns what all closures of fn's code have in common, or nil if it has no source.
 func (*Evaluator) identify(fn reflect.Value) any {
 	if c := rt.ClosureOf(fn); c != nil {
-		return c.Proc
+		return c.Proc()
 	}
 	if name := runtime.FuncForPC(fn.Pointer()).Name(); strings.HasPrefix(name, "math.") || strings.HasPrefix(name, "math/bits.") {
 		return name
@@ -285,10 +285,10 @@ func (u *unit) source(fn *ssa.Function) (*golang.Func, error) {
 // captured returns a pointer to the variable that the literal fn knows as v.
 func captured(fn reflect.Value, v *types.Var) reflect.Value {
 	c := rt.ClosureOf(fn)
-	l := c.Proc.(*literal)
+	l := c.Proc().(*literal)
 	for i, free := range l.fn.FreeVars {
 		if free.Pos() == v.Pos() && free.Name() == v.Name() {
-			return c.Free[i]
+			return c.Free(i)
 		}
 	}
 	global := l.unit.variables[v.Name()]

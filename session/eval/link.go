@@ -47,14 +47,15 @@ func (u *unit) build(withSyntax ...*types.Package) *ssa.Package {
 }
 
 // compile lowers one function of the unit.
-func (u *unit) compile(fn *ssa.Function) (*rt.Code, error) {
+// It is the code of routine, which is nil for a top-level statement.
+func (u *unit) compile(fn *ssa.Function, routine *rt.Routine) (*rt.Code, error) {
 	if fn.Blocks == nil && fn.Pkg != nil {
 		fn.Pkg.Build()
 	}
 	if fn.Blocks == nil {
 		return nil, rtype.Unsupported(fn.String())
 	}
-	code, err := lower.Function(fn, u)
+	code, plan, err := lower.Function(fn, u)
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +69,16 @@ func (u *unit) compile(fn *ssa.Function) (*rt.Code, error) {
 	} else if recv := fn.Signature.Recv(); recv != nil {
 		code.Name = strings.TrimPrefix(types.TypeString(recv.Type(), func(*types.Package) string { return "" }), "*") + "." + code.Name
 	}
+	if u.e.fast != nil {
+		u.e.fast.Attach(code, plan, routine, u.owner != nil && u.owner.user && u.owner.routine == routine, u)
+	}
 	return code, nil
 }
 
 func isWrapper(fn *ssa.Function) bool { return fn.Syntax() == nil && fn.Blocks != nil }
+
+// isMethodExpression reports whether SSA made fn for an expression such as T.Method.
+func isMethodExpression(fn *ssa.Function) bool { return strings.HasSuffix(fn.Name(), "$thunk") }
 
 // Type implements lower.Linker.
 func (u *unit) Type(t types.Type) reflect.Type { return u.view.Type(t) }
@@ -87,8 +94,23 @@ func (u *unit) changedMethods() []string {
 	return names
 }
 
-// Machine implements lower.Linker.
-func (u *unit) Machine() *rt.Machine { return u.e.machine }
+// Lock implements fast.Linker.
+func (u *unit) Lock() { u.e.mu.Lock() }
+
+// Unlock implements fast.Linker.
+func (u *unit) Unlock() { u.e.mu.Unlock() }
+
+// CodeOf implements fast.Linker.
+func (u *unit) CodeOf(r *rt.Routine) (*rt.Code, error) { return r.Proc.(proc).refresh() }
+
+// A proc is a slot or a literal.
+type proc interface {
+	// refresh is Code for a caller that holds the evaluator's lock.
+	refresh() (*rt.Code, error)
+}
+
+// HasUsedUnsafe implements fast.Linker.
+func (u *unit) HasUsedUnsafe() bool { return u.e.usedUnsafe }
 
 // Global implements lower.Linker.
 func (u *unit) Global(g *ssa.Global) reflect.Value {
@@ -115,8 +137,9 @@ func (v *variable) pointer(t reflect.Type) reflect.Value {
 func (u *unit) Func(fn *ssa.Function) reflect.Value {
 	signature := u.view.Type(lower.Signature(fn.Signature))
 	obj, _ := fn.Object().(*types.Func)
+	isPlainWrapper := isWrapper(fn) && len(fn.TypeArgs()) == 0
 	switch {
-	case obj == nil || isWrapper(fn) && len(fn.TypeArgs()) == 0 || strings.HasSuffix(fn.Name(), "$thunk"):
+	case obj == nil || isPlainWrapper || isMethodExpression(fn): // no name of the session's means it
 	case fn.Name() == showName:
 		return reflect.ValueOf(u.e.show)
 	case fn.Signature.Recv() != nil:
@@ -129,7 +152,7 @@ func (u *unit) Func(fn *ssa.Function) reflect.Value {
 		}
 		return u.slot(obj, nil, fn.TypeArgs(), fn.Signature).value(signature)
 	}
-	return u.e.machine.Func(signature, u.Literal(fn))
+	return u.Literal(fn).Func()
 }
 
 // method returns method m of recv, as a function that takes the receiver first.
@@ -152,11 +175,17 @@ func (u *unit) method(recv types.Type, m *types.Func, signature reflect.Type) re
 }
 
 // Literal implements lower.Linker.
-func (u *unit) Literal(fn *ssa.Function) rt.Proc {
+func (u *unit) Literal(fn *ssa.Function) *rt.Routine {
 	if u.literals[fn] == nil {
-		u.literals[fn] = &literal{unit: u, fn: fn}
+		var free []reflect.Type
+		for _, v := range fn.FreeVars {
+			free = append(free, lower.TypeOf(v.Type(), u))
+		}
+		l := &literal{unit: u, fn: fn}
+		l.routine = u.e.machine.NewRoutine(l, u.view.Type(lower.Signature(fn.Signature)), free...)
+		u.literals[fn] = l
 	}
-	return u.literals[fn]
+	return u.literals[fn].routine
 }
 
 // A literal is a function with no name to be declared again under: a function
@@ -164,29 +193,34 @@ func (u *unit) Literal(fn *ssa.Function) rt.Proc {
 type literal struct {
 	unit    *unit
 	fn      *ssa.Function
+	routine *rt.Routine
 	code    atomic.Pointer[rt.Code]
 	validAt atomic.Int64 // the evaluator's version
 }
 
 // Code implements rt.Proc.
-func (l *literal) Code() *rt.Code {
+func (l *literal) Code() (*rt.Code, error) {
 	e := l.unit.e
 	if l.validAt.Load() == e.version.Load() {
-		return l.code.Load()
+		return l.code.Load(), nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	return l.refresh()
+}
+
+func (l *literal) refresh() (*rt.Code, error) {
 	err := l.checkFresh()
 	code := l.code.Load()
 	if err == nil && code == nil {
-		code, err = l.unit.compile(l.fn)
+		code, err = l.unit.compile(l.fn, l.routine)
 	}
 	if err != nil {
-		panic(rt.Fatal{Err: err})
+		return nil, err
 	}
 	l.code.Store(code)
-	l.validAt.Store(e.version.Load())
-	return code
+	l.validAt.Store(l.unit.e.version.Load())
+	return code, nil
 }
 
 // checkFresh refuses a literal that was made with a variable, a constant or a promoted method that has been replaced.

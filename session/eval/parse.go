@@ -64,7 +64,8 @@ func (e *Evaluator) parse(c *cell.Cell, start, end int, before, after string) (*
 	file, err := parser.ParseFile(e.fset, "", before+c.Text[start:end]+after, parser.ParseComments|parser.SkipObjectResolution)
 	base := file.FileStart + token.Pos(len(before))
 	e.origins.Store(e.fset.File(file.FileStart), origin{c, start, end, base})
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok && (!e.lenient || len(file.Decls) == 0) {
+	guessWillDo := e.lenient && len(file.Decls) > 0
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok && !guessWillDo {
 		// After its first error the parser mostly complains of the Go around the item.
 		pos, message := file.FileStart+token.Pos(list[0].Pos.Offset), list[0].Msg
 		switch last := base + token.Pos(end-start); {
@@ -105,7 +106,9 @@ func loopOwner(stack []ast.Node) *ast.BlockStmt {
 		case *ast.RangeStmt:
 			inLoop = true
 		case *ast.FuncLit, *ast.FuncDecl:
-			if decl, ok := n.(*ast.FuncDecl); !inLoop || ok && decl.Name.Name == "_" { // a cell runs its own defers
+			decl, isDeclared := n.(*ast.FuncDecl)
+			isCell := isDeclared && decl.Name.Name == "_" // which runs its own defers
+			if !inLoop || isCell {
 				return nil
 			}
 			body, _ := stack[i+1].(*ast.BlockStmt)

@@ -241,7 +241,9 @@ func (p *Program) initializeFile() {
 		for _, v := range init.Lhs {
 			assign.Lhs = append(assign.Lhs, &ast.Ident{NamePos: v.Pos(), Name: v.Name()})
 		}
-		if v := init.Lhs[0]; len(init.Lhs) == 1 && v.Name() == "_" && u.info.Types[init.Rhs].Value != nil || u.info.Types[init.Rhs].IsNil() {
+		value := u.info.Types[init.Rhs]
+		isDiscardedConstant := len(init.Lhs) == 1 && init.Lhs[0].Name() == "_" && value.Value != nil
+		if isDiscardedConstant || value.IsNil() {
 			continue
 		}
 		steps = append(steps, &step{stmts: []ast.Stmt{assign}})

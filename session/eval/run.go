@@ -90,7 +90,7 @@ func (p *Program) Run(ctx context.Context, command Command) error {
 // compiled is a step's function.
 type compiled struct{ code *rt.Code }
 
-func (c compiled) Code() *rt.Code { return c.code }
+func (c compiled) Code() (*rt.Code, error) { return c.code, nil }
 
 // body compiles step i, and returns a function that runs it, or nil if it holds no Go.
 func (p *Program) body(root *rt.Frame, i int, more *bool) func() {
@@ -98,7 +98,8 @@ func (p *Program) body(root *rt.Frame, i int, more *bool) func() {
 	if len(s.stmts) == 0 {
 		return nil
 	}
-	closure, undefined := &rt.Closure{Proc: compiled{p.compileStep(i)}}, len(s.defines) > 0
+	closure := p.e.machine.NewRoutine(compiled{p.compileStep(i)}, reflect.TypeFor[func() bool]()).Closure()
+	undefined := len(s.defines) > 0
 	if s.merged {
 		p.define(s)
 	}
@@ -118,7 +119,7 @@ func (p *Program) compileStep(i int) *rt.Code {
 	for _, b := range p.steps[i].defines {
 		rt.CheckAllocation(1, p.unit.view.Type(b.variable.typ).Size()) // lowering makes its zero value
 	}
-	code, err := p.unit.compile(p.ssa.Func(stepName(i)))
+	code, err := p.unit.compile(p.ssa.Func(stepName(i)), nil)
 	if err != nil {
 		panic(rt.Fatal{Err: err})
 	}

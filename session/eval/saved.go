@@ -46,7 +46,8 @@ func (e *Evaluator) Changes() []Saved {
 		case b.imported != nil:
 			changes = append(changes, Saved{Name: name, Import: b.imported.Pkg().Path(), Member: true})
 		default:
-			changes = append(changes, Saved{Name: name, Variable: b.variable != nil || b.lost, Lost: b.lost, Removed: b.variable == nil && !b.lost})
+			isVariable := b.variable != nil || b.lost
+			changes = append(changes, Saved{Name: name, Variable: isVariable, Lost: b.lost, Removed: !isVariable})
 		}
 	}
 	clear(e.changed)

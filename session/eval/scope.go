@@ -131,6 +131,7 @@ func (e *Evaluator) bind(name string, b binding) {
 		if old.serial != 0 || b.methods != nil {
 			e.version.Add(1)
 		}
+		e.machine.Unlink()
 	}
 	e.scope.names[name], e.changed[name] = b, true
 }

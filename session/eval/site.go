@@ -129,7 +129,8 @@ func isVisible(obj types.Object) bool {
 	if obj.Pkg() == nil || obj.Pkg().Path() == "main" {
 		return obj.Name() != placeholder && obj.Name() != "_" && !strings.Contains(obj.Name(), hidden)
 	}
-	return obj.Exported() && (!bindings.IsOwn(obj.Pkg().Path()) || obj.Name() != "Untyped" && obj.Name() != "Bundle")
+	isForTheSession := bindings.IsOwn(obj.Pkg().Path()) && slices.Contains([]string{"Untyped", "Bundle"}, obj.Name())
+	return obj.Exported() && !isForTheSession
 }
 
 // membersOf lists the fields and methods of a variable of type t, promoted ones included.

@@ -26,7 +26,8 @@ type slot struct {
 	typeArgs  []types.Type
 	signature string // its identity
 	user      bool   // else nothing in it can change
-	values    map[reflect.Type]reflect.Value
+	routine   *rt.Routine
+	function  reflect.Value // that runs it
 
 	code    atomic.Pointer[rt.Code]
 	validAt atomic.Int64 // the evaluator's generation
@@ -52,7 +53,7 @@ func (u *unit) slot(obj *types.Func, recv types.Type, typeArgs []types.Type, sig
 	}
 	key += " " + s.signature
 	if u.e.slots[key] == nil {
-		s.values, u.e.slots[key] = map[reflect.Type]reflect.Value{}, s
+		u.e.slots[key] = s
 		if s.user && recv != nil {
 			u.e.unsettled = append(u.e.unsettled, s)
 		}
@@ -73,31 +74,33 @@ func isUserReceiver(recv types.Type) bool {
 	return named == nil || rtype.IsUser(named.Obj())
 }
 
+// value returns the slot as a function of type t.
 func (s *slot) value(t reflect.Type) reflect.Value {
-	if _, ok := s.values[t]; !ok {
-		s.values[t] = s.e.machine.Func(t, s)
+	if s.routine == nil {
+		s.routine = s.e.machine.NewRoutine(s, t)
+		s.function = s.routine.Func()
 	}
-	return s.values[t]
+	return rtype.Reinterpret(s.function, t)
 }
 
-func (s *slot) forget() { s.code.Store(nil) }
+func (s *slot) forget() {
+	s.code.Store(nil)
+	s.routine.DropCopies()
+}
 
 // Code implements rt.Proc.
-func (s *slot) Code() *rt.Code {
+func (s *slot) Code() (*rt.Code, error) {
 	if s.validAt.Load() == s.e.generation.Load() {
 		if code := s.code.Load(); code != nil {
-			return code
+			return code, nil
 		}
 	}
 	s.e.mu.Lock()
 	defer s.e.mu.Unlock()
-	if err := s.refresh(); err != nil {
-		panic(rt.Fatal{Err: err})
-	}
-	return s.code.Load()
+	return s.refresh()
 }
 
-func (s *slot) refresh() error {
+func (s *slot) refresh() (*rt.Code, error) {
 	current := s.code.Load() != nil
 	for name, serial := range s.serials {
 		current = current && s.e.scope.lookup(name).serial == serial
@@ -108,19 +111,19 @@ func (s *slot) refresh() error {
 		case errors.Is(err, errReplacedType) && s.code.Load() != nil:
 			s.serials = nil // values of the old type keep their methods as they were
 		case err != nil:
-			return err
+			return nil, err
 		default:
 			u.owner = s
-			code, err := u.compile(fn)
+			code, err := u.compile(fn, s.routine)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			s.code.Store(code)
 			s.serials = u.serials
 		}
 	}
 	s.validAt.Store(s.e.generation.Load())
-	return nil
+	return s.code.Load(), nil
 }
 
 // settleMethods compiles the methods that were never called, while their types' declarations are still there.
@@ -128,7 +131,7 @@ func (e *Evaluator) settleMethods() {
 	for len(e.unsettled) > 0 {
 		s := e.unsettled[0]
 		e.unsettled = e.unsettled[1:]
-		_ = s.refresh() // a method that does not compile says so when it is called
+		_, _ = s.refresh() // a method that does not compile says so when it is called
 	}
 }
 
@@ -139,9 +142,10 @@ const rootName = hidden + "root"
 // resolve checks the slot's declaration, with its body, in a unit of its own.
 func (s *slot) resolve() (*unit, *ssa.Function, error) {
 	u := s.e.check(s.e.scope, s.fill)
-	if err := s.e.compileError(u.problems); err != nil && s.user && s.declaration() == nil && s.recv == nil {
-		return nil, nil, fmt.Errorf("%s is no longer a function", s.name)
-	} else if err != nil {
+	if err := s.e.compileError(u.problems); err != nil {
+		if isUserFunction := s.user && s.recv == nil; isUserFunction && s.declaration() == nil {
+			return nil, nil, fmt.Errorf("%s is no longer a function", s.name)
+		}
 		return nil, nil, err
 	}
 	var fn *ssa.Function
@@ -151,7 +155,8 @@ func (s *slot) resolve() (*unit, *ssa.Function, error) {
 		if selection := types.NewMethodSet(recv).Lookup(cmp.Or(s.pkg, u.pkg), s.name); selection != nil {
 			fn = u.prog.MethodValue(selection)
 		}
-		if fn == nil || fn.Blocks == nil && s.user {
+		hasNoBody := fn != nil && s.user && fn.Blocks == nil
+		if fn == nil || hasNoBody {
 			return nil, nil, fmt.Errorf("method %s is gone: %w", s.name, errReplacedType)
 		}
 	} else {
@@ -190,8 +195,10 @@ func (s *slot) fill(u *unit) {
 	if !s.user || slices.ContainsFunc(s.typeArgs, isLocal) {
 		spell = u.quote // a local type's definition cannot be respelled, and the others must agree with it
 	}
-	if d := s.declaration(); d != nil && (s.recv == nil || u.isCurrent(receiverBase(s.recv))) {
-		u.includeWhole(d)
+	if d := s.declaration(); d != nil {
+		if typeWasReplaced := s.recv != nil && !u.isCurrent(receiverBase(s.recv)); !typeWasReplaced {
+			u.includeWhole(d)
+		}
 	}
 	if s.recv != nil {
 		u.addVar(rootName, spell(s.recv))

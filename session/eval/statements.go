@@ -52,7 +52,9 @@ func (p *Program) asFunction() *ast.FuncDecl {
 		for _, stmt := range s.stmts {
 			names := defined(stmt)
 			old := len(slices.DeleteFunc(slices.Clone(names), func(id *ast.Ident) bool { return !inBlock[id.Name] }))
-			if _, isVar := stmt.(*ast.DeclStmt); old > 0 && (isVar || old == len(names)) {
+			_, isVar := stmt.(*ast.DeclStmt)
+			mayRedeclare := !isVar && old < len(names) // as := may, beside a new name
+			if old > 0 && !mayRedeclare {
 				inner := &ast.BlockStmt{}
 				block.List = append(block.List, inner)
 				block, inBlock = inner, map[string]bool{}
@@ -72,7 +74,8 @@ func (p *Program) expression(s *step) ast.Expr {
 		return nil
 	}
 	stmt, ok := s.stmts[len(s.stmts)-1].(*ast.ExprStmt)
-	if !ok || s.item.Kind == cell.Statements && s != p.finalStep() {
+	mustBeUsed := s.item.Kind == cell.Statements && s != p.finalStep()
+	if !ok || mustBeUsed {
 		return nil
 	}
 	return stmt.X
@@ -238,7 +241,8 @@ func (p *Program) useValue(u *unit, s *step, x ast.Expr, show bool) {
 	value := u.info.Types[x]
 	results, several := value.Type.(*types.Tuple)
 	last := value.Type
-	if value.IsVoid() || isPrint(u, x) || several && !show {
+	isUnshownCall := several && !show
+	if value.IsVoid() || isPrint(u, x) || isUnshownCall {
 		return
 	} else if several {
 		last = results.At(results.Len() - 1).Type()

@@ -24,7 +24,8 @@ func Suggest(wrong string, names iter.Seq[string]) string {
 		if distance == 2 && slices.Equal(letters(folded), letters(strings.ToLower(name))) {
 			distance = 1 // two letters changed places
 		}
-		if distance < least || distance == least && (best == "" || name < best) {
+		winsTie := best == "" || name < best
+		if distance < least || (distance == least && winsTie) {
 			best, least = name, distance
 		}
 	}
@@ -54,7 +55,8 @@ func (u *unit) suggestSpellings() {
 	unknown := map[token.Pos]*problem{}
 	for i, p := range u.problems[:min(len(u.problems), maxProblems)] {
 		undefined := strings.HasPrefix(p.message, "undefined: ") && !strings.Contains(p.message, "(")
-		if undefined || strings.Contains(p.message, " has no field or method ") && !strings.Contains(p.message, ", but ") {
+		noMember := strings.Contains(p.message, " has no field or method ") && !strings.Contains(p.message, ", but ")
+		if undefined || noMember {
 			unknown[p.pos] = &u.problems[i]
 		}
 	}

@@ -39,7 +39,8 @@ func (p *Program) Unfinished(stepsDone int) Remainder {
 		for _, b := range s.defines {
 			v := b.variable
 			present := p.e.scope.lookup(v.name).variable
-			if needed[v.name] && (present == nil || present.typ.String() != v.typ.String()) {
+			isThere := present != nil && present.typ.String() == v.typ.String()
+			if needed[v.name] && !isThere {
 				rest.Variables = append(rest.Variables, "var "+v.name+" "+plain(types.TypeString(v.typ, packageQualifier)))
 				needed[v.name] = false
 			}

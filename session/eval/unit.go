@@ -112,7 +112,10 @@ func (u *unit) explainStale(d *decl, message string) string {
 		if now == 0 && message == "undefined: "+name {
 			return fmt.Sprintf("%s uses %s, which has no value%s", d.name, name, u.hint(name))
 		}
-		if _, direct := d.saw[name]; direct && now != was && was != 0 || !direct && now > u.serialOf(d) {
+		_, usedDirectly := d.saw[name]
+		redeclared := usedDirectly && was != 0 && now != was
+		newerThanDecl := !usedDirectly && now > u.serialOf(d)
+		if redeclared || newerThanDecl {
 			changed = append(changed, strings.TrimSuffix(name, "."))
 		}
 	}
@@ -229,6 +232,7 @@ func (u *unit) need(names []string) {
 }
 
 func (u *unit) addPackage(name string, pkg *types.Package) {
+	u.e.usedUnsafe = u.e.usedUnsafe || pkg == types.Unsafe
 	u.pkg.Scope().Insert(types.NewPkgName(token.NoPos, u.pkg, name, pkg))
 }
 

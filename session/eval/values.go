@@ -128,8 +128,8 @@ func (e *Evaluator) Type(name string) (reflect.Type, error) {
 // FunctionName returns the name for which Value returns fn.
 func (e *Evaluator) FunctionName(fn reflect.Value) (string, error) {
 	if c := rt.ClosureOf(fn); c != nil {
-		if s, ok := c.Proc.(*slot); ok && s.user && s.recv == nil && s.typeArgs == nil {
-			if now, err := e.Value(s.name); err == nil && rt.ClosureOf(now) != nil && rt.ClosureOf(now).Proc == c.Proc {
+		if s, ok := c.Proc().(*slot); ok && s.user && s.recv == nil && s.typeArgs == nil {
+			if now, err := e.Value(s.name); err == nil && rt.ClosureOf(now) != nil && rt.ClosureOf(now).Proc() == c.Proc() {
 				return s.name, nil
 			}
 		}

@@ -33,7 +33,9 @@ func (e *Evaluator) Watch(functions []reflect.Value) (changed func() string) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		for _, name := range slices.Sorted(maps.Keys(reached)) {
-			if was, now := reached[name], e.declarationOf(name); now != was && (now == nil || now.text == "" || now.text != was.text) {
+			was, now := reached[name], e.declarationOf(name)
+			sameText := now != nil && now.text != "" && now.text == was.text
+			if now != was && !sameText {
 				return name
 			}
 		}

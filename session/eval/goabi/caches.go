@@ -119,7 +119,7 @@ var itabTable = sync.OnceValue(func() uintptr {
 
 //go:norace
 func contains(words []uintptr, want uintptr) bool {
-	for _, w := range words {
+	for _, w := range words { //nolint:modernize // slices.Contains would be checked for races
 		if w == want {
 			return true
 		}

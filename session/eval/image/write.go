@@ -147,7 +147,8 @@ func (w *writer) value(v reflect.Value) {
 
 // isWalked reports whether a value of t is written as its parts, with nothing before them.
 func isWalked(t reflect.Type, host Host) bool {
-	return t.Kind() == reflect.Array || t.Kind() == reflect.Struct && !isOpaque(t) && !host.IsSpecial(t)
+	isPlainStruct := t.Kind() == reflect.Struct && !isOpaque(t) && !host.IsSpecial(t)
+	return t.Kind() == reflect.Array || isPlainStruct
 }
 
 func walk(v reflect.Value, visit func(reflect.Value)) {

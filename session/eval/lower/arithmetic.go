@@ -22,7 +22,8 @@ func isScalar(t reflect.Type) bool {
 	return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
 }
 
-func constantValue(c *ssa.Const, t reflect.Type) reflect.Value {
+// Constant returns c, which is not a zero value with no literal, as a value of type t.
+func Constant(c *ssa.Const, t reflect.Type) reflect.Value {
 	v := reflect.New(t).Elem()
 	switch {
 	case isSigned(t):
@@ -65,7 +66,8 @@ func (l *lowerer) binary(op *ssa.BinOp) string {
 		return l.compare(op)
 	}
 	x, y := l.operand(op.X), l.operand(op.Y)
-	if (op.Op == token.SHL || op.Op == token.SHR) && isSigned(y.typ) && !isConstant(op.Y) {
+	isShift := op.Op == token.SHL || op.Op == token.SHR
+	if isShift && isSigned(y.typ) && !isConstant(op.Y) {
 		l.check(fmt.Sprint(y, " < ", l.zero(y.typ)), []operand{y}, func(_ *rt.Frame, in, _ []reflect.Value) { rt.BadShift(in[0].Int()) })
 	}
 	return fmt.Sprintf("%s %s %s", x, op.Op, y)

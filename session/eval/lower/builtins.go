@@ -35,20 +35,15 @@ func (l *lowerer) builtin(instr *ssa.Call, name string) {
 			return
 		}
 	}
-	results := l.results(instr)
-	op := builtinOp(name, typesOf(results))
-	l.helper(results, l.operands(args), func(f *rt.Frame, in, out []reflect.Value) {
-		if result := op(f, in); len(out) > 0 {
-			rt.Set(out[0], result)
-		}
-	})
+	l.recovers = l.recovers || name == "recover"
+	l.operation(instr, l.helper)
 }
 
-// An operation is a built-in function. Its result is converted to the type of the call, or dropped.
-type operation func(f *rt.Frame, args []reflect.Value) reflect.Value
+// A builtinFunc is a built-in function. Its result is converted to the type of the call, or dropped.
+type builtinFunc func(f *rt.Frame, args []reflect.Value) reflect.Value
 
-func builtinOp(name string, results []reflect.Type) operation {
-	if op, ok := operations[name]; ok {
+func builtinOp(name string, results []reflect.Type) builtinFunc {
+	if op, ok := builtins[name]; ok {
 		return op
 	}
 	switch name {
@@ -76,13 +71,15 @@ func builtinOp(name string, results []reflect.Type) operation {
 	panic(rtype.Unsupported("this use of " + name))
 }
 
-var operations = map[string]operation{
+var builtins = map[string]builtinFunc{
 	"append": func(_ *rt.Frame, args []reflect.Value) reflect.Value {
 		return reflect.AppendSlice(args[0], elementsOf(args[1], args[0].Type()))
 	},
 	"copy": func(_ *rt.Frame, args []reflect.Value) reflect.Value {
 		return reflect.ValueOf(reflect.Copy(args[0], elementsOf(args[1], args[0].Type())))
 	},
+	"len":    func(_ *rt.Frame, args []reflect.Value) reflect.Value { return reflect.ValueOf(args[0].Len()) },
+	"cap":    func(_ *rt.Frame, args []reflect.Value) reflect.Value { return reflect.ValueOf(args[0].Cap()) },
 	"clear":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Clear() }),
 	"close":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Close() }),
 	"delete": statement(func(_ *rt.Frame, args []reflect.Value) { args[0].SetMapIndex(args[1], reflect.Value{}) }),
@@ -115,7 +112,7 @@ var operations = map[string]operation{
 	},
 }
 
-func statement(run func(f *rt.Frame, args []reflect.Value)) operation {
+func statement(run func(f *rt.Frame, args []reflect.Value)) builtinFunc {
 	return func(f *rt.Frame, args []reflect.Value) reflect.Value {
 		run(f, args)
 		return reflect.Value{}

@@ -10,11 +10,6 @@ import (
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
-func (l *lowerer) makeClosure(instr *ssa.MakeClosure) {
-	t, proc, machine := l.typeOf(instr.Type()), l.link.Literal(instr.Fn.(*ssa.Function)), l.link.Machine()
-	l.apply(instr, l.operands(instr.Bindings), func(free []reflect.Value) reflect.Value { return machine.Func(t, proc, rt.CopyAll(free)...) })
-}
-
 // staticCallee returns the function that call names, or an invalid value.
 func (l *lowerer) staticCallee(call *ssa.CallCommon) reflect.Value {
 	fn, ok := call.Value.(*ssa.Function)
@@ -39,11 +34,7 @@ func (l *lowerer) call(instr *ssa.Call) {
 		helper = l.helper
 	}
 	if !callee.IsValid() {
-		operands, bind := l.callee(call)
-		helper(results, operands, func(f *rt.Frame, in, out []reflect.Value) {
-			fn, args := bind(f, in)
-			f.Call(fn, args, out)
-		})
+		l.operation(instr, helper)
 	} else if closure := rt.ClosureOf(callee); closure != nil {
 		helper(results, l.operands(call.Args), func(f *rt.Frame, in, out []reflect.Value) { f.CallClosure(closure, in, out) })
 	} else if args, spread := l.spread(call.Args); spread || !callee.Type().IsVariadic() {
@@ -73,7 +64,7 @@ func (l *lowerer) spread(args []ssa.Value) ([]ssa.Value, bool) {
 }
 
 // compiledCall calls fn with its variadic arguments spread. The signatures that hot loops use most bypass reflect.
-func compiledCall(fn reflect.Value) body {
+func compiledCall(fn reflect.Value) Body {
 	values := func(f *rt.Frame, in []reflect.Value) []any {
 		f.Values = f.Values[:0]
 		for _, v := range in {
@@ -98,49 +89,4 @@ func compiledCall(fn reflect.Value) body {
 		}
 	}
 	return func(_ *rt.Frame, in, out []reflect.Value) { rt.SetAll(out, fn.Call(in)) }
-}
-
-// callee returns the operands of any call, and what turns their values into a function and its arguments.
-func (l *lowerer) callee(call *ssa.CallCommon) ([]operand, func(*rt.Frame, []reflect.Value) (reflect.Value, []reflect.Value)) {
-	args := l.operands(call.Args)
-	if builtin, ok := call.Value.(*ssa.Builtin); ok {
-		t, op := rtype.FuncOf(typesOf(args), nil, false), builtinOp(builtin.Name(), nil)
-		return args, func(f *rt.Frame, values []reflect.Value) (reflect.Value, []reflect.Value) {
-			return reflect.MakeFunc(t, func(args []reflect.Value) []reflect.Value { op(f, args); return nil }), values
-		}
-	}
-	operands := append([]operand{l.operand(call.Value)}, args...)
-	if !call.IsInvoke() {
-		return operands, func(_ *rt.Frame, values []reflect.Value) (reflect.Value, []reflect.Value) {
-			return values[0], values[1:]
-		}
-	}
-	name := call.Method.Name()
-	return operands, func(_ *rt.Frame, values []reflect.Value) (reflect.Value, []reflect.Value) {
-		if values[0] = values[0].Elem(); !values[0].IsValid() {
-			rt.NilDereference()
-		}
-		return rtype.Method(values[0].Type(), name), values
-	}
-}
-
-func (l *lowerer) deferCall(instr *ssa.Defer) {
-	operands, bind := l.callee(instr.Common())
-	var stack operand
-	if instr.DeferStack != nil { // the body of a range-over-func loop defers to the function around it
-		stack = l.operand(instr.DeferStack)
-		operands = append(operands, stack)
-	}
-	l.helper(nil, operands, func(f *rt.Frame, in, _ []reflect.Value) {
-		owner := f
-		if stack != nil {
-			owner, in = (*rt.Frame)(stack.in(f).UnsafePointer()), in[:len(in)-1]
-		}
-		owner.Defer(bind(f, rt.CopyAll(in)))
-	})
-}
-
-func (l *lowerer) goCall(instr *ssa.Go) {
-	operands, bind := l.callee(instr.Common())
-	l.helper(nil, operands, func(f *rt.Frame, in, _ []reflect.Value) { f.Go(bind(f, rt.CopyAll(in))) })
 }

@@ -106,13 +106,18 @@ func (l *lowerer) changeInterface(v, x ssa.Value) {
 func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
 	x, want, commaOk := l.operand(instr.X), l.typeOf(instr.AssertedType), instr.CommaOk
 	toInterface, static := want.Kind() == reflect.Interface, x.typ
-	if !commaOk && isMethodValueCheck(instr) {
+	if !commaOk && IsMethodValueCheck(instr) {
 		l.check(fmt.Sprint(x, " == nil"), nil, func(*rt.Frame, []reflect.Value, []reflect.Value) { rt.NilDereference() })
 		return
 	}
 	l.helper(l.results(instr), []operand{x}, func(_ *rt.Frame, in, out []reflect.Value) {
 		held := in[0].Elem()
-		ok := held.IsValid() && (held.Type() == want || toInterface && held.Type().Implements(want))
+		ok := held.IsValid()
+		if toInterface {
+			ok = ok && held.Type().Implements(want)
+		} else {
+			ok = ok && held.Type() == want
+		}
 		if commaOk {
 			out[1].SetBool(ok)
 		} else if !ok {
@@ -129,8 +134,8 @@ func (l *lowerer) typeAssert(instr *ssa.TypeAssert) {
 	})
 }
 
-// isMethodValueCheck recognises the assertion by which SSA checks x for nil in the method value x.f.
-func isMethodValueCheck(instr *ssa.TypeAssert) bool {
+// IsMethodValueCheck recognises the assertion by which SSA checks x for nil in the method value x.f.
+func IsMethodValueCheck(instr *ssa.TypeAssert) bool {
 	instrs := instr.Block().Instrs
 	closure, ok := instrs[slices.Index(instrs, ssa.Instruction(instr))+1].(*ssa.MakeClosure)
 	return ok && len(*instr.Referrers()) == 0 && closure.Fn.(*ssa.Function).Parent() == nil && closure.Bindings[0] == instr.X

@@ -20,7 +20,7 @@ type deadSlots struct {
 }
 
 // releasing is helper for such a step.
-func (l *lowerer) releasing(results, args []operand, run body) {
+func (l *lowerer) releasing(results, args []operand, run Body) {
 	dead := new(deadSlots)
 	l.helper(results, args, func(f *rt.Frame, in, out []reflect.Value) {
 		f.Release(dead.before)

@@ -84,7 +84,7 @@ func (l *lowerer) constantPart(v ssa.Value, found map[ssa.Value]*preset) (reflec
 		if v.Value == nil {
 			return reflect.Zero(l.typeOf(v.Type())), nil
 		}
-		return constantValue(v, l.typeOf(v.Type())), nil
+		return Constant(v, l.typeOf(v.Type())), nil
 	case *ssa.UnOp:
 		if inner := found[v.X]; inner != nil && v.Op == token.MUL && len(*v.Referrers()) == 1 && len(*v.X.Referrers()) == inner.uses+1 {
 			delete(found, v.X)

@@ -23,10 +23,9 @@ import (
 // A Linker supplies what a function refers to.
 type Linker interface {
 	Type(types.Type) reflect.Type
-	Global(*ssa.Global) reflect.Value // its address
-	Func(*ssa.Function) reflect.Value // a function that captures nothing; a method takes its receiver first
-	Literal(*ssa.Function) rt.Proc    // one that does
-	Machine() *rt.Machine
+	Global(*ssa.Global) reflect.Value  // its address
+	Func(*ssa.Function) reflect.Value  // a function that captures nothing; a method takes its receiver first
+	Literal(*ssa.Function) *rt.Routine // one that does
 }
 
 // An Error is a valid construct that cannot be run.
@@ -42,24 +41,26 @@ func (e *Error) Position() token.Pos { return e.Pos }
 
 type lowerer struct {
 	*text
-	link    Linker
-	fn      *ssa.Function
-	values  map[ssa.Value][]operand // several for a tuple
-	places  map[ssa.Value]place     // addresses that are written out where they are used
-	globals map[*ssa.Global]operand
-	packed  map[ssa.Value][]ssa.Value
-	presets map[ssa.Value]reflect.Value // what a literal starts as
-	folded  map[ssa.Instruction]bool    // done as part of another instruction
-	loaded  map[ssa.Value]ssa.Value     // by address, since memory was last written
-	returns []operand
-	rest    []ssa.Instruction // of the block, after the one being lowered
-	cuts    []token.Pos       // where statements start and end
+	link     Linker
+	fn       *ssa.Function
+	plan     *Plan
+	values   map[ssa.Value][]operand // several for a tuple
+	places   map[ssa.Value]place     // addresses that are written out where they are used
+	globals  map[*ssa.Global]operand
+	packed   map[ssa.Value][]ssa.Value
+	presets  map[ssa.Value]reflect.Value // what a literal starts as
+	folded   map[ssa.Instruction]bool    // done as part of another instruction
+	loaded   map[ssa.Value]ssa.Value     // by address, since memory was last written
+	returns  []operand
+	recovers bool
+	rest     []ssa.Instruction // of the block, after the one being lowered
+	cuts     []token.Pos       // where statements start and end
 }
 
 // Function lowers fn and compiles it with yaegi.
-func Function(fn *ssa.Function, link Linker) (code *rt.Code, err error) {
+func Function(fn *ssa.Function, link Linker) (code *rt.Code, plan *Plan, err error) {
 	l := &lowerer{
-		text: newText(), link: link, fn: fn, cuts: statementCuts(fn.Syntax()),
+		text: newText(), link: link, fn: fn, plan: newPlan(fn), cuts: statementCuts(fn.Syntax()),
 		values: map[ssa.Value][]operand{}, places: map[ssa.Value]place{}, globals: map[*ssa.Global]operand{},
 		loaded: map[ssa.Value]ssa.Value{}, packed: map[ssa.Value][]ssa.Value{}, folded: map[ssa.Instruction]bool{},
 		presets: map[ssa.Value]reflect.Value{},
@@ -85,13 +86,14 @@ func Function(fn *ssa.Function, link Linker) (code *rt.Code, err error) {
 		l.returns = append(l.returns, l.pinned(link.Type(result.Type())))
 	}
 	// Dominators come first, so a value is known before its uses.
-	blocks := slices.DeleteFunc(fn.DomPreorder(), func(b *ssa.BasicBlock) bool { return b == fn.Recover })
+	blocks := l.plan.Blocks
 	for i, block := range blocks {
 		l.block(block, blocks[:i+1], blocks[min(i+1, len(blocks)-1)])
 	}
 	code = l.compile()
-	code.Params, code.Results = slotsOf(params), slotsOf(l.returns)
-	return code, nil
+	code.Params, code.Results, code.Recovers = slotsOf(params), slotsOf(l.returns), l.recovers
+	l.completePlan()
+	return code, l.plan, nil
 }
 
 func slotsOf(operands []operand) []int {
@@ -122,6 +124,7 @@ func (l *lowerer) block(b *ssa.BasicBlock, done []*ssa.BasicBlock, next *ssa.Bas
 		if pos := instr.Pos(); pos.IsValid() {
 			l.pos = pos
 		}
+		l.plan.Steps[b.Index] = append(l.plan.Steps[b.Index], Step{instr, l.pos})
 		switch instr := instr.(type) {
 		case *ssa.Jump:
 			l.edge(b, b.Succs[0], done, next)
@@ -164,11 +167,14 @@ func (l *lowerer) edge(from, to *ssa.BasicBlock, done []*ssa.BasicBlock, next *s
 	for i, target := range targets {
 		l.emit("%s = %s", target, sources[i])
 	}
-	backward := slices.Contains(done, to)
-	if backward {
-		l.check(stopName, nil, func(f *rt.Frame, _, _ []reflect.Value) { f.Poll() })
+	if l.plan.IsBackEdge(from, to) {
+		finished, head := l.variable(boolType), to.Index
+		l.helper([]operand{finished}, nil, func(f *rt.Frame, _, out []reflect.Value) { out[0].SetBool(f.Loop(head)) })
+		l.emit("if %s {", finished)
+		l.emit("return")
+		l.emit("}")
 	}
-	if backward || to != next {
+	if slices.Contains(done, to) || to != next {
 		l.jump(to.Index)
 	}
 }
@@ -180,11 +186,14 @@ func (l *lowerer) reusePhi(op *ssa.BinOp) {
 		if !ok || len(op.Block().Succs) != 1 || op.Block().Succs[0] != phi.Block() {
 			continue
 		}
+		onlyJumpIsLeft := !slices.ContainsFunc(l.rest, func(next ssa.Instruction) bool { return !isJump(next) })
 		stillUsed := func(use ssa.Instruction) bool {
-			_, isPhi := use.(*ssa.Phi)
-			_, isAddress := use.(*ssa.IndexAddr) // which may be written out later
-			return isPhi || use.Block() == op.Block() && (l.folded[use] || slices.Contains(l.rest, use) ||
-				isAddress && slices.ContainsFunc(l.rest, func(next ssa.Instruction) bool { return !isJump(next) }))
+			if _, isPhi := use.(*ssa.Phi); isPhi {
+				return true
+			}
+			_, isAddress := use.(*ssa.IndexAddr)
+			mayBeWrittenLater := l.folded[use] || (isAddress && !onlyJumpIsLeft)
+			return use.Block() == op.Block() && (mayBeWrittenLater || slices.Contains(l.rest, use))
 		}
 		if !slices.ContainsFunc(*phi.Referrers(), stillUsed) && phi.Edges[slices.Index(phi.Block().Preds, op.Block())] == op {
 			l.values[op] = l.results(phi)
@@ -255,20 +264,14 @@ func (l *lowerer) instruction(instr ssa.Instruction) {
 		l.startRange(instr)
 	case *ssa.Next:
 		l.next(instr)
-	case *ssa.MakeChan:
-		l.makeChan(instr)
 	case *ssa.Send:
 		l.send(instr)
 	case *ssa.Select:
-		l.selectCases(instr)
-	case *ssa.MakeClosure:
-		l.makeClosure(instr)
+		l.operation(instr, l.releasing)
 	case *ssa.Call:
 		l.call(instr)
-	case *ssa.Defer:
-		l.deferCall(instr)
-	case *ssa.Go:
-		l.goCall(instr)
+	case *ssa.MakeChan, *ssa.MakeClosure, *ssa.Defer, *ssa.Go:
+		l.operation(instr, l.helper)
 	case *ssa.RunDefers:
 		l.helper(nil, nil, func(f *rt.Frame, _, _ []reflect.Value) { f.RunDefers() })
 	default:
@@ -282,12 +285,8 @@ func (l *lowerer) results(v ssa.Value) []operand {
 		return held
 	}
 	var held []operand
-	if tuple, ok := v.Type().(*types.Tuple); ok {
-		for member := range tuple.Variables() {
-			held = append(held, l.variable(l.typeOf(member.Type())))
-		}
-	} else {
-		held = []operand{l.variable(l.typeOf(v.Type()))}
+	for _, t := range TypesOf(v.Type(), l.link) {
+		held = append(held, l.variable(t))
 	}
 	if _, ok := v.(*ssa.Phi); ok {
 		held[0].pinned = true
@@ -298,8 +297,22 @@ func (l *lowerer) results(v ssa.Value) []operand {
 
 func (l *lowerer) result(v ssa.Value) operand { return l.results(v)[0] }
 
-// typeOf also knows the types that only SSA has.
-func (l *lowerer) typeOf(t types.Type) reflect.Type {
+func (l *lowerer) typeOf(t types.Type) reflect.Type { return TypeOf(t, l.link) }
+
+// TypesOf is TypeOf for each member of a tuple, or else for t itself.
+func TypesOf(t types.Type, link Linker) (all []reflect.Type) {
+	tuple, ok := t.(*types.Tuple)
+	if !ok {
+		return []reflect.Type{TypeOf(t, link)}
+	}
+	for member := range tuple.Variables() {
+		all = append(all, TypeOf(member.Type(), link))
+	}
+	return all
+}
+
+// TypeOf is link.Type, but also knows the types that only SSA has.
+func TypeOf(t types.Type, link Linker) reflect.Type {
 	if t == types.Typ[types.Invalid] {
 		return boolType // a loop variable that is not used
 	}
@@ -309,7 +322,7 @@ func (l *lowerer) typeOf(t types.Type) reflect.Type {
 	if isDeferStack(t) {
 		return frameType
 	}
-	return l.link.Type(t)
+	return link.Type(t)
 }
 
 func isDeferStack(t types.Type) bool {
@@ -325,7 +338,7 @@ func (l *lowerer) operand(v ssa.Value) operand {
 		if v.Value == nil {
 			return l.zero(t)
 		}
-		return l.constant(constantValue(v, t))
+		return l.constant(Constant(v, t))
 	case *ssa.Global:
 		return l.constant(l.link.Global(v))
 	case *ssa.Function:
@@ -356,11 +369,8 @@ func (l *lowerer) operands(values []ssa.Value) []operand {
 	return all
 }
 
-// A body is the work of a helper. in and out are the frame's own variables, so it copies any that it keeps.
-type body func(f *rt.Frame, in, out []reflect.Value)
-
 // helper writes a call to run.
-func (l *lowerer) helper(results, args []operand, run body) {
+func (l *lowerer) helper(results, args []operand, run Body) {
 	all := slices.Concat(args, results)
 	l.emitHelper(func(f *rt.Frame) {
 		values := f.Operands[:0]
@@ -378,16 +388,8 @@ func (l *lowerer) apply(v ssa.Value, args []operand, op func(args []reflect.Valu
 }
 
 // check writes a test whose failure calls fail, which panics.
-func (l *lowerer) check(failed string, args []operand, fail body) {
+func (l *lowerer) check(failed string, args []operand, fail Body) {
 	l.emit("if %s {", failed)
 	l.helper(nil, args, fail)
 	l.emit("}")
-}
-
-func typesOf(operands []operand) []reflect.Type {
-	all := make([]reflect.Type, len(operands))
-	for i, x := range operands {
-		all[i] = x.typ
-	}
-	return all
 }

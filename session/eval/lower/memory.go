@@ -90,14 +90,8 @@ func (l *lowerer) alloc(instr *ssa.Alloc) {
 	default:
 		l.emit("%s = new(%s)", p, l.typeName(t))
 	}
-	if l.fn.Recover == nil {
-		return
-	}
-	// The recover block only loads the result variables and returns them.
-	for i, result := range l.fn.Recover.Instrs[len(l.fn.Recover.Instrs)-1].(*ssa.Return).Results {
-		if load, ok := result.(*ssa.UnOp); ok && load.X == instr {
-			l.helper(nil, []operand{p}, func(f *rt.Frame, in, _ []reflect.Value) { f.KeepResult(i, in[0].Elem()) })
-		}
+	for _, i := range ResultsHeldIn(instr) {
+		l.helper(nil, []operand{p}, func(f *rt.Frame, in, _ []reflect.Value) { f.KeepResult(i, in[0].Elem()) })
 	}
 }
 
@@ -141,11 +135,27 @@ func (l *lowerer) isUsedAtOnce(v *ssa.UnOp) bool {
 	return len(uses) == 0
 }
 
+// IsBlankField reports whether address is that of a field named _, which keeps its zero value.
+func IsBlankField(address ssa.Value) bool {
+	field, ok := address.(*ssa.FieldAddr)
+	return ok && field.X.Type().Underlying().(*types.Pointer).Elem().Underlying().(*types.Struct).Field(field.Field).Name() == "_"
+}
+
+// MayBeNil reports whether a pointer has to be checked before it is followed.
+func MayBeNil(p ssa.Value) bool {
+	switch p := p.(type) {
+	case *ssa.Alloc, *ssa.Global, *ssa.FieldAddr, *ssa.IndexAddr:
+		return false
+	case *ssa.FreeVar:
+		isReceiver := p.Parent().Parent() == nil // of a method value; a literal captures addresses
+		return isReceiver
+	}
+	return true
+}
+
 func (l *lowerer) store(instr *ssa.Store) {
-	if field, ok := instr.Addr.(*ssa.FieldAddr); ok {
-		if field.X.Type().Underlying().(*types.Pointer).Elem().Underlying().(*types.Struct).Field(field.Field).Name() == "_" {
-			return
-		}
+	if IsBlankField(instr.Addr) {
+		return
 	}
 	value := l.operand(instr.Val)
 	l.emit("%s = %s", l.use(l.deref(instr.Addr)), l.view(value, open(value.typ)))
@@ -162,13 +172,8 @@ func (l *lowerer) global(g *ssa.Global) operand {
 func (l *lowerer) through(p ssa.Value, format string) place {
 	x := l.operand(p)
 	target := place{text: fmt.Sprintf(format, l.opened(x))}
-	switch p.(type) {
-	case *ssa.Alloc, *ssa.Global, *ssa.FieldAddr, *ssa.IndexAddr:
+	if !MayBeNil(p) {
 		return target
-	case *ssa.FreeVar:
-		if l.fn.Parent() != nil {
-			return target
-		}
 	}
 	target.checks = append(target.checks, func(f *rt.Frame) {
 		if x.in(f).IsNil() {
@@ -208,7 +213,9 @@ func (l *lowerer) setAddress(v addressInstr, target place) {
 			return true
 		}
 		// A place that may fail must do so within the statement that names it.
-		return use.Block() != v.Block() || target.checks != nil && l.statementAt(use.Pos()) != l.statementAt(v.Pos()) && use.Pos().IsValid()
+		inOtherStatement := use.Pos().IsValid() && l.statementAt(use.Pos()) != l.statementAt(v.Pos())
+		failsTooLate := target.checks != nil && inOtherStatement
+		return use.Block() != v.Block() || failsTooLate
 	}
 	if uses := *v.Referrers(); len(uses) == 0 || slices.ContainsFunc(uses, needsAddress) {
 		l.emit("%s = &%s", l.opened(l.result(v)), l.use(target))

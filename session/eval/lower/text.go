@@ -20,11 +20,8 @@ var (
 	frameType  = reflect.TypeFor[*rt.Frame]()
 )
 
-// Every function has these variables.
-const (
-	stopName  = "stop" // is the goroutine's flag
-	frameName = "fr"
-)
+// frameName is the variable of every function that holds its rt.Frame.
+const frameName = "fr"
 
 // An operand is a variable of the function. A constant is one that every frame shares.
 type operand = *variable
@@ -214,7 +211,8 @@ func (t *text) nameVariables() (declarations []string) {
 		parts[i] = strings.Split(line.text, mark)
 		for j := 1; j < len(parts[i]); j += 2 {
 			v := at(i, j).storage()
-			v.pinned = v.pinned || v.last > 0 && v.block != line.block
+			inOtherBlock := v.last > 0 && v.block != line.block
+			v.pinned = v.pinned || inOtherBlock
 			v.block, v.last = line.block, i
 			assigned := j == 1 && parts[i][0] == "" && strings.HasPrefix(parts[i][2], " = ")
 			if isResult := j/2 >= len(parts[i])/2-line.results; assigned || isResult {
@@ -273,7 +271,7 @@ func (t *text) source(declarations []string) (string, int) {
 // compile gives the function an interpreter of its own, which is collected with
 // it, and which nothing changes while other goroutines run it.
 func (t *text) compile() *rt.Code {
-	declarations := append(t.nameVariables(), "var "+stopName+" "+t.typeName(boolType), "var "+frameName+" "+t.typeName(rawPointer))
+	declarations := append(t.nameVariables(), "var "+frameName+" "+t.typeName(rawPointer))
 	source, first := t.source(declarations)
 	helpers := t.helpers
 	c := compileSource(source, len(declarations), t.types, func(from, to reflect.Type) func(src, dst reflect.Value) {

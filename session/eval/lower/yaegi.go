@@ -87,7 +87,7 @@ func findLines(node reflect.Value, fset *token.FileSet, lines map[uintptr]int) {
 
 // setup returns rt.Code.Setup. The slots in fixed are the same in every frame; those in views are another slot's storage.
 func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt.Frame) {
-	stop, self := c.slots[stopName], c.slots[frameName]
+	self := c.slots[frameName]
 	data, _ := c.frame.FieldByName("data")
 	declared := map[int]bool{}
 	for _, slot := range c.slots {
@@ -98,8 +98,9 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 		var pointers, temporaries []reflect.Value // that hold pointers
 		for i, t := range c.types {
 			_, isView := views[i]
-			if own[i] = fixed[i]; own[i].IsValid() || isView || !declared[i] && t.Size() > largeValue {
-				continue // a large temporary only ever points elsewhere
+			isLargeTemporary := !declared[i] && t.Size() > largeValue // which only ever points elsewhere
+			if own[i] = fixed[i]; own[i].IsValid() || isView || isLargeTemporary {
+				continue
 			}
 			if own[i] = reflect.New(t).Elem(); holdsPointers(t) && i != self {
 				pointers = append(pointers, own[i])
@@ -116,17 +117,14 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 		slots, frame := slices.Clone(own), reflect.New(c.frame).UnsafePointer()
 		*(*[]reflect.Value)(unsafe.Add(frame, data.Offset)) = slots
 		f.Slots = own
-		f.Run = func(stopFlag reflect.Value) {
-			slots[stop] = stopFlag
+		f.Run = func() {
 			for next := c.first; next != nil; {
 				f.Step = next.id()
 				next = next(frame)
 			}
 		}
 		f.Release = func(dead []int) {
-			stopFlag := slots[stop]
 			copy(slots, own)
-			slots[stop] = stopFlag
 			for _, v := range temporaries {
 				v.SetZero()
 			}

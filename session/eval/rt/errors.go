@@ -86,3 +86,25 @@ func BadAssertion(static reflect.Type, x reflect.Value, want reflect.Type) {
 	}
 	panic(Error(fmt.Sprintf(prefix+"%v is %v, not %v", static, x.Elem().Type(), want)))
 }
+
+// CheckMake panics if make([]T, length, capacity) would, for elements of this size.
+func CheckMake(length, capacity int, size uintptr) {
+	tooLarge := func(n int) bool {
+		overflow, bytes := bits.Mul64(uint64(n), uint64(size))
+		return n < 0 || overflow != 0 || bytes > 1<<48
+	}
+	if tooLarge(length) {
+		panic(Error("runtime error: makeslice: len out of range"))
+	} else if tooLarge(capacity) || capacity < length {
+		panic(Error("runtime error: makeslice: cap out of range"))
+	}
+	CheckAllocation(capacity, size)
+}
+
+// MapHint bounds the size that a map is made for. It is only a hint, so it must never be why memory runs out.
+func MapHint(n int) int { return min(max(n, 0), 1<<24) }
+
+// ShortSlice panics as converting a slice to a longer array does.
+func ShortSlice(length, want int) {
+	panic(Error(fmt.Sprintf("runtime error: cannot convert slice with length %d to array or pointer to array with length %d", length, want)))
+}

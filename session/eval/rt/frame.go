@@ -1,10 +1,11 @@
 package rt
 
 import (
-	"fmt"
+	"go/token"
 	"reflect"
-	"runtime"
+	"unsafe"
 
+	"github.com/gpush/gpush/session/eval/goabi"
 	"github.com/gpush/gpush/session/eval/rtype"
 )
 
@@ -15,7 +16,7 @@ const MaxDepth = 500_000
 type Frame struct {
 	Step     uintptr         // the operation being done
 	Slots    []reflect.Value // the variables
-	Run      func(stopFlag reflect.Value)
+	Run      func()
 	Release  func(dead []int) // lets go of what those slots and the interpreter's temporaries hold
 	Clear    func()           // lets go of what the variables hold
 	Spent    []int            // slots to clear once the call being made has taken its arguments
@@ -30,39 +31,47 @@ type Frame struct {
 	results    []reflect.Value // where the results are when a panic is recovered
 	panicking  *Panic
 	deferredBy *Frame // the frame whose panic this one may recover
-}
 
-type deferred struct {
-	fn   reflect.Value
-	args []reflect.Value
-	step uintptr
+	deferredAt token.Pos        // of the deferred call that it is making
+	handedOver bool             // machine code has taken over, and Step means nothing
+	addresses  []unsafe.Pointer // of slots, for that code
 }
 
 // Call calls any function value, and stores as many results as there is room for.
 // A variadic function takes its last argument as a slice.
 func (f *Frame) Call(fn reflect.Value, args, results []reflect.Value) {
-	f.callValue(fn, args, results, nil)
+	f.callValue(fn, args, results, f.passedOn())
 }
 
-// CallClosure is Call for a function known to be interpreted.
-func (f *Frame) CallClosure(c *Closure, args, results []reflect.Value) { f.call(c, args, results, nil) }
+// CallClosure is Call for a function known to be the session's.
+func (f *Frame) CallClosure(c *Closure, args, results []reflect.Value) {
+	f.call(c, args, results, f.passedOn())
+}
 
-// compiledWeight is how many calls one from compiled code counts as, for the stack that it takes.
-const compiledWeight = 8
+// passedOn returns the frame whose panic f's callee may recover.
+func (f *Frame) passedOn() *Frame {
+	if f.code != nil && f.code.Wrapper {
+		return f.deferredBy
+	}
+	return nil
+}
 
 // callFromCompiled ends the goroutine at a Fatal panic, which compiled code such as fmt would recover and carry on from.
-func (f *Frame) callFromCompiled(c *Closure, args, results []reflect.Value) {
+func (f *Frame) callFromCompiled(c *Closure, args, results []reflect.Value, weight int) {
 	f.Spent = nil // compiled code may still be reading its arguments
-	f.depth += compiledWeight
+	f.depth += weight
 	value := func() (value any) {
-		defer func() { value = recover() }()
+		defer func() {
+			if value = recover(); value != nil {
+				f.g.escaped = f.caught(value) // while machine code's frames are still there
+			}
+		}()
 		f.call(c, args, results, nil)
 		return nil
 	}()
-	f.depth -= compiledWeight
-	if _, fatal := value.(Fatal); fatal {
-		f.g.ended = f.caught(value)
-		runtime.Goexit()
+	f.depth -= weight
+	if cause, fatal := value.(Fatal); fatal {
+		f.g.abort(cause)
 	} else if value != nil {
 		panic(value)
 	}
@@ -76,6 +85,10 @@ func (f *Frame) callValue(fn reflect.Value, args, results []reflect.Value, defer
 	if fn.IsNil() {
 		NilDereference()
 	}
+	callCompiled(fn, args, results)
+}
+
+func callCompiled(fn reflect.Value, args, results []reflect.Value) {
 	t := fn.Type()
 	for i, arg := range args {
 		args[i] = rtype.Reinterpret(arg, t.In(i))
@@ -88,50 +101,86 @@ func (f *Frame) callValue(fn reflect.Value, args, results []reflect.Value, defer
 }
 
 func (f *Frame) call(c *Closure, args, results []reflect.Value, deferredBy *Frame) {
-	f.Poll()
-	if f.depth >= MaxDepth {
-		panic(Fatal{fmt.Errorf("stack overflow: more than %d calls in progress", MaxDepth)})
+	f.g.poll()
+	if used := goabi.StackInUse(); f.depth >= MaxDepth || used >= max(maxStackBytes, f.g.nextCount) {
+		panic(overflow(used))
 	}
-	if f.code != nil && f.code.Wrapper {
-		deferredBy = f.deferredBy
+	r, m := c.routine, f.g.machine
+	epoch := m.epoch.Load()
+	code, err := r.Proc.Code()
+	if err != nil {
+		panic(Fatal{err})
 	}
-	code := c.Proc.Code()
+	var native *Native
+	if !code.needsInterpreter(deferredBy) {
+		native = m.native(code, 0, m.policy.CallHeat)
+	}
+	if native != nil && !native.Framed {
+		r.link(code, native, epoch)
+		c.callNative(native, args, results)
+		return
+	}
+	r.link(code, nil, epoch)
+	callee := f.newCallee(code, c, args, deferredBy)
+	if native != nil {
+		callee.run(func() { callee.runNative(native) })
+	} else {
+		callee.run(callee.Run)
+	}
+	callee.passOnPanic()
+	for i, result := range results {
+		Set(result, callee.Slots[code.Results[i]])
+	}
+	callee.recycle()
+}
+
+// passOnPanic raises the panic that f ended in, if any. Its stack has unwound by now: nested panics would cost quadratic time.
+func (f *Frame) passOnPanic() {
+	if f.panicking != nil {
+		f.g.escaped = f.panicking
+		panic(f.panicking.Value)
+	}
+}
+
+// newCallee returns a frame for a call of c, with its arguments in place.
+func (f *Frame) newCallee(code *Code, c *Closure, args []reflect.Value, deferredBy *Frame) *Frame {
 	callee, _ := code.idle.Get().(*Frame)
 	if callee == nil {
 		callee = &Frame{code: code}
 		code.Setup(callee)
 	}
 	callee.g, callee.caller, callee.depth, callee.deferredBy = f.g, f, f.depth+1, deferredBy
-	for i, v := range c.Free {
-		Set(callee.Slots[code.Params[i]], v)
+	captured := c.routine.captures
+	for i := range captured {
+		Set(callee.Slots[code.Params[i]], c.Free(i))
 	}
 	for i, v := range args {
-		Set(callee.Slots[code.Params[len(c.Free)+i]], v)
+		Set(callee.Slots[code.Params[captured+i]], v)
 	}
 	for _, slot := range f.Spent {
 		f.Slots[slot].SetZero()
 	}
 	f.Spent = nil
-	if callee.run(); callee.panicking != nil {
-		// Raised anew from a stack that has unwound: nested panics cost quadratic time.
-		f.g.escaped = callee.panicking
-		panic(callee.panicking.Value)
-	}
-	for i, result := range results {
-		Set(result, callee.Slots[code.Results[i]])
-	}
-	callee.Clear()
-	clear(callee.Values)
-	clear(callee.Operands)
-	callee.caller, callee.deferredBy, callee.results, callee.defers = nil, nil, nil, nil
-	code.idle.Put(callee)
+	return callee
 }
 
-// run runs f, and after a panic its deferred calls. If they do not recover it, it is left in f.panicking.
-func (f *Frame) run() {
-	if !f.protect(f.Run) {
+func (f *Frame) recycle() {
+	f.Clear()
+	clear(f.Values)
+	clear(f.Operands)
+	clear(f.results)
+	f.caller, f.deferredBy, f.results, f.deferredAt, f.handedOver = nil, nil, f.results[:0], token.NoPos, false
+	f.code.idle.Put(f)
+}
+
+// run runs f's body, and after a panic its deferred calls. If they do not recover it, it is left in f.panicking.
+// It is on the stack once for each frame, which is how frames are merged with those of machine code.
+//
+//go:noinline
+func (f *Frame) run(body func()) {
+	if !f.protect(body) {
 		f.drainDefers()
-		for i := 0; f.code != nil && i < len(f.code.Results); i++ {
+		for i := 0; f.Slots != nil && i < len(f.code.Results); i++ {
 			if result := f.Slots[f.code.Results[i]]; i < len(f.results) && f.results[i].IsValid() {
 				result.Set(f.results[i])
 			} else {
@@ -142,7 +191,7 @@ func (f *Frame) run() {
 	f.g.top = f.caller
 }
 
-func (f *Frame) protect(run func(stopFlag reflect.Value)) (ok bool) {
+func (f *Frame) protect(run func()) (ok bool) {
 	defer func() {
 		if ok {
 			return
@@ -158,49 +207,12 @@ func (f *Frame) protect(run func(stopFlag reflect.Value)) (ok bool) {
 		}
 	}()
 	f.g.top = f
-	run(f.g.stopFlag)
+	run()
 	return true
-}
-
-func (f *Frame) drainDefers() {
-	for len(f.defers) > 0 {
-		f.protect(func(reflect.Value) { f.RunDefers() })
-	}
 }
 
 // KeepResult notes the variable that holds one of the function's results.
 func (f *Frame) KeepResult(index int, variable reflect.Value) {
 	f.results = append(f.results, make([]reflect.Value, max(0, index+1-len(f.results)))...)
 	f.results[index] = variable
-}
-
-// Defer queues a call for when f ends.
-func (f *Frame) Defer(fn reflect.Value, args []reflect.Value) {
-	owner := f
-	if f.code.Inline {
-		owner = f.caller
-	}
-	owner.defers = append(owner.defers, deferred{fn, args, f.Step})
-}
-
-// RunDefers runs the queued calls, last first.
-func (f *Frame) RunDefers() {
-	for len(f.defers) > 0 {
-		d := f.defers[len(f.defers)-1]
-		f.defers, f.Step = f.defers[:len(f.defers)-1], d.step
-		f.callValue(d.fn, d.args, nil, f)
-	}
-}
-
-// Recover is the built-in recover.
-func (f *Frame) Recover() any {
-	if f.deferredBy == nil || f.deferredBy.panicking == nil {
-		return nil
-	}
-	value := f.deferredBy.panicking.Value
-	if _, fatal := value.(Fatal); fatal {
-		return nil
-	}
-	f.deferredBy.panicking = nil
-	return value
 }

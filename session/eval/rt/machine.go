@@ -12,46 +12,77 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/petermattis/goid"
+	"github.com/gpush/gpush/session/eval/goabi"
 )
 
 // ErrInterrupted ends a cell that was interrupted.
 var ErrInterrupted = errors.New("interrupted")
 
-// A Machine runs the interpreted code of one session.
+// A Machine runs the code of one session.
 type Machine struct {
-	report     func(*Panic)
-	goroutines sync.Map // by goroutine id
-	frozen     atomic.Bool
-	cell       atomic.Int64 // counts the cells
+	report func(*Panic)
+	policy Policy
+	frozen atomic.Bool
+	cell   atomic.Int64 // counts the cells
+
+	compiling sync.Mutex
+	linking   sync.Mutex
+	epoch     atomic.Int64 // counts the calls of Unlink
+	linked    []*Routine
 }
 
 // NewMachine returns a machine that calls report with each panic that ends a goroutine.
-func NewMachine(report func(*Panic)) *Machine {
+func NewMachine(report func(*Panic), policy Policy) *Machine {
 	debug.SetMaxStack(math.MaxInt32) // MaxDepth comes first, and can be survived
-	return &Machine{report: report}
+	m := &Machine{report: report, policy: policy}
+	m.epoch.Store(1)
+	return m
 }
 
+// A goroutine is one that is running a session's code.
 type goroutine struct {
-	machine  *Machine
-	cell     int64 // that started it, or its ancestor
-	top      *Frame
-	escaped  *Panic // the panic that is on its way up
-	ended    *Panic // that made it exit
-	stop     bool
-	stopFlag reflect.Value // is stop
-	wake     chan struct{} // signalled with stop; nil unless this is a cell's goroutine
+	id        uintptr // goabi.Goroutine
+	machine   *Machine
+	cell      int64 // that started it, or its ancestor
+	top       *Frame
+	spare     *Frame  // for Protect: a list, by caller
+	escaped   *Panic  // the panic that is on its way up
+	ended     *Panic  // that made it exit
+	nextCount uintptr // the stack in use at which its calls are counted again
+
+	stop, exited atomic.Bool
+	wake         chan struct{} // signalled with stop; nil unless this is a cell's goroutine
 }
 
-func (m *Machine) current() *goroutine {
-	g, _ := m.goroutines.Load(goid.Get())
-	current, _ := g.(*goroutine)
-	return current
+const recentShift, recentCount = 8, 4096
+
+var (
+	goroutines sync.Map                               // by id
+	recent     [recentCount]atomic.Pointer[goroutine] // a cache of it, which the assembly reads too
+)
+
+func recentEntry(id uintptr) *atomic.Pointer[goroutine] { return &recent[id>>recentShift%recentCount] }
+
+// current returns the calling goroutine, or nil if it is running none of a session's code.
+func current() *goroutine {
+	id := goabi.Goroutine()
+	if g := recentEntry(id).Load(); g != nil && g.id == id {
+		return g
+	}
+	found, ok := goroutines.Load(id)
+	if !ok {
+		return nil
+	}
+	recentEntry(id).Store(found.(*goroutine))
+	return found.(*goroutine)
 }
+
+// TopFrame returns the innermost frame of the calling goroutine, for machine code that has none of its own.
+func TopFrame() *Frame { return current().top }
 
 // InCell reports whether the calling goroutine is running a cell's own statements.
 func (m *Machine) InCell() bool {
-	g := m.current()
+	g := current()
 	return g != nil && g.wake != nil
 }
 
@@ -60,14 +91,14 @@ func (m *Machine) NextCell() { m.cell.Add(1) }
 
 // FromEarlierCell reports whether the calling goroutine was started by a cell before the running one.
 func (m *Machine) FromEarlierCell() bool {
-	g := m.current()
+	g := current()
 	return g != nil && g.wake == nil && g.cell != m.cell.Load()
 }
 
 // WaitGroupGo is wg.Go, but the new goroutine belongs to its parent's cell however late it starts.
 func (m *Machine) WaitGroupGo(wg *sync.WaitGroup, task func()) {
 	cell := m.cell.Load()
-	if g := m.current(); g != nil {
+	if g := current(); g != nil {
 		cell = g.cell
 	}
 	wg.Go(func() { m.adopt(cell, func(root *Frame) { root.Call(reflect.ValueOf(task), nil, nil) }, false) })
@@ -75,20 +106,26 @@ func (m *Machine) WaitGroupGo(wg *sync.WaitGroup, task func()) {
 
 // run calls body with the root frame of the calling goroutine, then the defers it left there, then done with its panic or nil.
 func (g *goroutine) run(body func(root *Frame), done func(*Panic)) {
-	id := goid.Get()
-	g.machine.goroutines.Store(id, g)
-	defer g.machine.goroutines.Delete(id)
+	g.id = goabi.Goroutine()
+	goroutines.Store(g.id, g)
+	recentEntry(g.id).Store(g)
+	defer func() {
+		goroutines.Delete(g.id)
+		recentEntry(g.id).CompareAndSwap(g, nil)
+		if g.exited.Store(true); g.wake != nil {
+			g.setStop(false)
+		}
+	}()
 	if g.machine.frozen.Load() {
 		select {}
 	}
 	root := &Frame{g: g}
-	root.Run = func(reflect.Value) {
+	root.Run = func() {
 		body(root)
 		root.RunDefers()
 	}
-	g.stopFlag = reflect.ValueOf(&g.stop).Elem()
 	defer func() { done(cmp.Or(root.panicking, g.ended)) }() // also after runtime.Goexit
-	root.run()
+	root.run(root.Run)
 }
 
 // adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
@@ -122,37 +159,15 @@ func (m *Machine) Main(ctx context.Context, body func(root *Frame)) *Panic {
 	return <-done
 }
 
-// interrupt sets the flag that loops poll. They read it through reflect, which has no atomic load.
-//
-//go:norace
-func (g *goroutine) interrupt() {
-	g.stop = true
-	select {
-	case g.wake <- struct{}{}:
-	default:
-	}
-}
-
-// Poll ends the cell if it was interrupted. The flag is cleared so that deferred calls can run.
-//
-//go:norace
-func (f *Frame) Poll() {
-	if f.g.stop {
-		if f.g.machine.frozen.Load() {
-			select {}
-		}
-		f.g.stop = false
-		panic(Fatal{ErrInterrupted})
-	}
-}
-
 // Freeze stops every goroutine for good, at its next loop or call. One that is blocked is as good as stopped.
 func (m *Machine) Freeze() {
 	m.frozen.Store(true)
 	running := 0
-	for _, g := range m.goroutines.Range {
-		g.(*goroutine).interrupt()
-		running++
+	for _, g := range goroutines.Range {
+		if g := g.(*goroutine); g.machine == m {
+			g.interrupt()
+			running++
+		}
 	}
 	if running > 0 {
 		time.Sleep(10 * time.Millisecond)
@@ -161,7 +176,7 @@ func (m *Machine) Freeze() {
 
 // Await calls wait, which blocks, so that an interrupt ends it. If wait returns after that, undo is called.
 func (m *Machine) Await(wait, undo func()) {
-	g := m.current()
+	g := current()
 	if g == nil || g.wake == nil {
 		wait()
 		return
@@ -176,49 +191,14 @@ func (m *Machine) Await(wait, undo func()) {
 			undo()
 		}
 	}()
-	g.top.Receive(reflect.ValueOf(done))
+	g.top.Select([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(done)}})
 }
 
 // Sleep is time.Sleep, but an interrupt ends it.
 func (m *Machine) Sleep(d time.Duration) {
-	if g := m.current(); g != nil && g.wake != nil && d > time.Millisecond {
+	if g := current(); g != nil && g.wake != nil && d > time.Millisecond {
 		g.top.Select([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(time.After(d))}})
 	} else {
 		time.Sleep(d)
 	}
-}
-
-// Select is reflect.Select, but an interrupt ends it.
-func (f *Frame) Select(cases []reflect.SelectCase) (chosen int, received reflect.Value, ok bool) {
-	if f.g.wake == nil {
-		return reflect.Select(cases)
-	}
-	cases = append(cases, reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(f.g.wake)})
-	for {
-		if chosen, received, ok = reflect.Select(cases); chosen < len(cases)-1 {
-			return chosen, received, ok
-		}
-		f.Poll()
-	}
-}
-
-// Send is the send statement.
-func (f *Frame) Send(channel, value reflect.Value) {
-	if f.g.wake == nil {
-		channel.Send(value)
-	} else if !channel.TrySend(value) {
-		f.Select([]reflect.SelectCase{{Dir: reflect.SelectSend, Chan: channel, Send: value}})
-	}
-}
-
-// Receive is the receive operator.
-func (f *Frame) Receive(channel reflect.Value) (reflect.Value, bool) {
-	if f.g.wake == nil {
-		return channel.Recv()
-	}
-	value, ok := channel.TryRecv()
-	if !value.IsValid() {
-		_, value, ok = f.Select([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: channel}})
-	}
-	return value, ok
 }

@@ -3,6 +3,7 @@ package rt
 import (
 	"go/token"
 	"reflect"
+	"runtime"
 )
 
 // A Call is one line of a stack.
@@ -31,17 +32,57 @@ func (f *Frame) caught(value any) *Panic {
 	if f.g.escaped = nil; escaped != nil && sameValue(escaped.Value, value) {
 		return escaped
 	}
-	p := &Panic{Value: f.explain(value)}
-	for ; f != nil && f.code != nil; f = f.caller {
-		if len(p.Stack) == maxStack {
-			p.Omitted = true
-			break
-		}
-		if !f.code.Hidden {
-			p.Stack = append(p.Stack, Call{f.code.Name, f.code.Site(f.Step).Pos})
-		}
+	p := &Panic{Value: f.explain(value), Stack: f.stack()}
+	if len(p.Stack) > maxStack {
+		p.Stack, p.Omitted = p.Stack[:maxStack], true
 	}
 	return p
+}
+
+// stack lists the innermost calls in progress, f's among them. Those in machine code are read from Go's own stack.
+func (f *Frame) stack() (calls []Call) {
+	addFrame := func() {
+		if pos := f.position(); pos.IsValid() && !f.code.Hidden {
+			calls = append(calls, Call{f.code.Name, pos})
+		}
+		f = f.caller
+	}
+	more := func() bool { return f != nil && len(calls) <= maxStack }
+	var pcs [256]uintptr
+	for _, pc := range pcs[:runtime.Callers(0, pcs[:])] {
+		if !more() {
+			break
+		}
+		if native := nativeCalls(pc); native != nil {
+			calls = append(calls, native...)
+		} else if isInRun(pc) {
+			addFrame()
+		}
+	}
+	for more() {
+		addFrame()
+	}
+	return calls
+}
+
+var runEntry uintptr
+
+func init() { runEntry = reflect.ValueOf((*Frame).run).Pointer() }
+
+func isInRun(pc uintptr) bool {
+	const longest = 4096 // bytes of code
+	return pc-runEntry < longest && runtime.FuncForPC(pc-1).Entry() == runEntry
+}
+
+// position returns where f is, or nothing if it is a root or machine code will tell.
+func (f *Frame) position() token.Pos {
+	if f.code == nil {
+		return token.NoPos
+	}
+	if f.handedOver || f.deferredAt.IsValid() {
+		return f.deferredAt
+	}
+	return f.code.Site(f.Step).Pos
 }
 
 // explain replaces a panic of reflect's by the one that Go has for the same fault.
@@ -51,7 +92,7 @@ func (f *Frame) explain(value any) (explained any) {
 			explained = value
 		}
 	}()
-	if f.code != nil {
+	if f.code != nil && !f.handedOver && !f.deferredAt.IsValid() {
 		for _, check := range f.code.Site(f.Step).Checks {
 			check(f)
 		}

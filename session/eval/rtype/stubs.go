@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/goabi"
 )
 
 // A method table holds bare code addresses, but a function made at run time is
@@ -39,3 +41,17 @@ func FuncPointer(fn reflect.Value) unsafe.Pointer {
 	boxed := fn.Interface()
 	return (*[2]unsafe.Pointer)(unsafe.Pointer(&boxed))[1]
 }
+
+// Direct returns the function or the pointer of type t that is this one word. It is the inverse of FuncPointer.
+func Direct(t reflect.Type, word unsafe.Pointer) reflect.Value {
+	words := [2]unsafe.Pointer{goabi.Descriptor(t), word}
+	return reflect.ValueOf(*(*any)(unsafe.Pointer(&words)))
+}
+
+// VariableAt returns the variable of type t at an address.
+func VariableAt(t reflect.Type, address unsafe.Pointer) reflect.Value {
+	return reflect.NewAt(t, address).Elem()
+}
+
+// IsDirect reports whether an interface holds a value of type t itself, and not a pointer to it.
+func IsDirect(t reflect.Type) bool { return headerOf(t).flags&flagDirect != 0 }

@@ -1,0 +1,217 @@
+package fast
+
+import (
+	"go/token"
+	"math"
+	"reflect"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gpush/gpush/session/eval/fast/ir"
+	"github.com/gpush/gpush/session/eval/rt"
+)
+
+var operators = map[token.Token]ir.Op{
+	token.ADD: ir.Add, token.SUB: ir.Sub, token.MUL: ir.Mul, token.QUO: ir.Div, token.REM: ir.Rem,
+	token.AND: ir.And, token.OR: ir.Or, token.XOR: ir.Xor,
+}
+
+func (t *translator) binary(v *ssa.BinOp) value {
+	typ, x, y := t.typeOf(v.X), t.value(v.X), t.value(v.Y)
+	switch v.Op {
+	case token.EQL, token.NEQ:
+		return value{t.equality(v, typ, x, y)}
+	case token.LSS:
+		return value{t.less(typ, x, y, false)}
+	case token.LEQ:
+		return value{t.less(typ, x, y, true)}
+	case token.GTR:
+		return value{t.less(typ, y, x, false)}
+	case token.GEQ:
+		return value{t.less(typ, y, x, true)}
+	case token.SHL, token.SHR:
+		if isSigned(t.typeOf(v.Y)) {
+			t.check(ir.LessEqual, t.int(0), y[0], rt.BadShift, y[0])
+		}
+		return value{t.shift(v.Op, typ, x[0], y[0])}
+	}
+	switch {
+	case isInteger(typ):
+		return value{t.integer(v.Op, typ, x[0], y[0])}
+	case isFloat(typ):
+		return value{t.arith(operators[v.Op], x[0], y[0])}
+	case isComplex(typ):
+		return t.complex(v.Op, x, y)
+	}
+	return t.callGo(concatenate, slices.Concat(x, y)...)
+}
+
+func (b *builder) integer(operator token.Token, t reflect.Type, x, y *ir.Value) *ir.Value {
+	op := operators[operator]
+	switch operator {
+	case token.AND_NOT:
+		return b.arith(ir.And, x, b.arith(ir.Xor, y, b.int(-1)))
+	case token.AND, token.OR, token.XOR:
+		return b.arith(op, x, y)
+	case token.QUO, token.REM:
+		b.check(ir.NotEqual, y, b.int(0), divideByZero)
+		if isUnsigned(t) {
+			return b.arith(map[ir.Op]ir.Op{ir.Div: ir.DivUnsigned, ir.Rem: ir.RemUnsigned}[op], x, y)
+		}
+	}
+	return b.extend(wordOf(t), b.arith(op, x, y))
+}
+
+// shift gives a count of 64 or more the meaning that it has in Go.
+func (b *builder) shift(operator token.Token, t reflect.Type, x, count *ir.Value) *ir.Value {
+	inRange := func(yes, no *ir.Value) *ir.Value { return b.choose(ir.Below, count, b.int(64), yes, no) }
+	switch {
+	case operator == token.SHL:
+		return b.extend(wordOf(t), inRange(b.arith(ir.ShiftLeft, x, count), b.int(0)))
+	case isSigned(t):
+		return b.arith(ir.ShiftRight, x, inRange(count, b.int(63)))
+	}
+	return inRange(b.arith(ir.ShiftRightUnsigned, x, count), b.int(0))
+}
+
+// complex multiplies and divides in float64, as Go's compiler does.
+func (b *builder) complex(operator token.Token, x, y value) value {
+	if op := operators[operator]; op == ir.Add || op == ir.Sub {
+		return value{b.arith(op, x[0], y[0]), b.arith(op, x[1], y[1])}
+	}
+	own := x[0].Type
+	x, y = b.floats(ir.F64, x), b.floats(ir.F64, y)
+	if operator == token.QUO {
+		return b.floats(own, b.callGo(divideComplex, slices.Concat(x, y)...))
+	}
+	return b.floats(own, value{
+		b.arith(ir.Sub, b.arith(ir.Mul, x[0], y[0]), b.arith(ir.Mul, x[1], y[1])),
+		b.arith(ir.Add, b.arith(ir.Mul, x[0], y[1]), b.arith(ir.Mul, x[1], y[0])),
+	})
+}
+
+func (b *builder) less(t reflect.Type, x, y value, orEqual bool) *ir.Value {
+	if t.Kind() == reflect.String {
+		x, y = b.callGo(compareStrings, slices.Concat(x, y)...), value{b.int(0)}
+	}
+	return b.compare(orderOf(t, orEqual), x[0], y[0])
+}
+
+func orderOf(t reflect.Type, orEqual bool) ir.Cond {
+	switch {
+	case isUnsigned(t) && orEqual:
+		return ir.BelowEqual
+	case isUnsigned(t):
+		return ir.Below
+	case orEqual:
+		return ir.LessEqual
+	}
+	return ir.Less
+}
+
+func isNil(v ssa.Value) bool {
+	c, ok := v.(*ssa.Const)
+	return ok && c.IsNil()
+}
+
+func (t *translator) equality(v *ssa.BinOp, typ reflect.Type, x, y value) *ir.Value {
+	cond := ir.Equal
+	if v.Op == token.NEQ {
+		cond = ir.NotEqual
+	}
+	_, isBasic := basicWords[typ.Kind()]
+	if isBasic && (len(x) == 1 || isNil(v.X) || isNil(v.Y)) {
+		return t.compare(cond, x[0], y[0])
+	}
+	equal := t.equal(typ, x, y)
+	if cond == ir.Equal {
+		return equal
+	}
+	return t.compare(ir.Equal, equal, t.int(0))
+}
+
+// equal returns 1 or 0.
+func (b *builder) equal(t reflect.Type, x, y value) *ir.Value {
+	switch {
+	case t.Kind() == reflect.String:
+		sameText := func() value { return b.callGo(equalStrings, slices.Concat(x, y)...) }
+		return b.either(ir.Equal, x[1], y[1], sameText, just(b.int(0)))[0]
+	case t.Kind() == reflect.Interface:
+		sameData := func() value {
+			dynamic := b.dynamicType(t, x)
+			return b.callGo(equalValues, dynamic, x[1], dynamic, y[1])
+		}
+		return b.either(ir.Equal, x[0], y[0], sameData, just(b.int(0)))[0]
+	case shapeOf(t).large || !comparesByWord(t):
+		return b.callGo(equalValues, b.typeWord(t), b.lend(t, x), b.typeWord(t), b.lend(t, y))[0]
+	}
+	all := b.int(1)
+	for i := range x {
+		all = b.arith(ir.And, all, b.compare(ir.Equal, x[i], y[i]))
+	}
+	return all
+}
+
+// comparesByWord reports whether two values of t are equal exactly when all their words are.
+func comparesByWord(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.String, reflect.Interface:
+		return false
+	case reflect.Array:
+		return t.Len() == 0 || comparesByWord(t.Elem())
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if f.Type.Size() > 0 && (f.Name == "_" || !comparesByWord(f.Type)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (t *translator) unary(v *ssa.UnOp) value {
+	switch v.Op {
+	case token.MUL:
+		return t.loadThrough(v)
+	case token.ARROW:
+		return t.receiveFrom(v)
+	}
+	typ, x := t.typeOf(v), t.value(v.X)
+	switch {
+	case v.Op == token.NOT:
+		return value{t.compare(ir.Equal, x[0], t.int(0))}
+	case v.Op == token.XOR:
+		return value{t.extend(wordOf(typ), t.arith(ir.Xor, x[0], t.int(-1)))}
+	case isInteger(typ):
+		return value{t.integer(token.SUB, typ, t.int(0), x[0])}
+	}
+	negated := make(value, len(x))
+	for i, part := range x {
+		negated[i] = t.arith(ir.Xor, part, t.signBit(part.Type))
+	}
+	return negated
+}
+
+func (b *builder) signBit(t ir.Type) *ir.Value {
+	if t == ir.F32 {
+		return b.f.Fixed(ir.Const, t, 1<<31)
+	}
+	return b.f.Fixed(ir.Const, t, math.MinInt64)
+}
+
+// extreme is min or max of two numbers.
+func (b *builder) extreme(t reflect.Type, x, y *ir.Value, least bool) *ir.Value {
+	lesser, greater, tie := x, y, maxFloat // what to yield if x is less, and if it is greater
+	if least {
+		tie = minFloat
+	} else {
+		lesser, greater = y, x
+	}
+	if isInteger(t) {
+		return b.choose(orderOf(t, false), x, y, lesser, greater)
+	}
+	// Zeros of either sign and NaNs are neither less nor greater.
+	neither := func() value { return b.floats(x.Type, b.callGo(tie, b.floats(ir.F64, value{x, y})...)) }
+	return b.either(ir.Less, x, y, just(lesser), func() value { return b.usually(ir.Less, y, x, just(greater), neither) })[0]
+}
