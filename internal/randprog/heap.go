@@ -5,6 +5,7 @@ import "fmt"
 // heapDeclarations are for host programs: types that hold pointers, and functions that take and return
 // more than fits in registers. With the collector running, they show whether it sees every pointer.
 const heapDeclarations = `
+var ( gCount int; gSmall uint8; gWord int32; gSum float64 )
 type Weigher interface{ Weight() int64 }
 type Node struct {
 	name string
@@ -64,6 +65,9 @@ func attempt(n *Node, i int) (name string, failure error) {
 func counter(s string) func(rune) string { return func(r rune) string { s += string(r); return s } }
 `
 
+// globals are variables of the whole program, which the fast tier treats apart. Half of the programs use them.
+var globals = []variable{{name: "gCount", typ: "int"}, {name: "gSmall", typ: "uint8"}, {name: "gWord", typ: "int32"}, {name: "gSum", typ: "float64"}}
+
 const (
 	heapVariables = `list, names, byKey, wide, z := grow(0, "n"), []string{"é"}, map[Key]*Node{}, new(Wide), complex(1.5, float64(seed%5))`
 	heapResults   = `fmt.Println(list, names, len(byKey), wide.count, &wide.rows[1], z)`
@@ -73,7 +77,7 @@ const (
 func (g *generator) heapStatement() {
 	name := fmt.Sprintf("names[int(%s)%%len(names)]", g.index(9, 1))
 	key := fmt.Sprintf("(Key{name: %s, n: %s %% 2, any: %s})", name, g.expr("int8", 1), choose(g, "nil", "list", name, g.index(2, 1)))
-	switch g.IntN(14) {
+	switch g.IntN(16) {
 	case 0:
 		g.line("list = &Node{%s + text, list, []int16{%s, 1}, %s}", name, g.expr("int16", 1), choose(g, "nil", "list", g.expr("Pair", 1), g.expr("Level", 1)))
 	case 1:
@@ -101,6 +105,10 @@ func (g *generator) heapStatement() {
 		g.line("fmt.Println(%s %s %s, copy(names, names[1:]), max(text, list.name))", name, choose(g, "<", "==", ">=", "!="), choose(g, "text", "list.name", "names[0]"))
 	case 12:
 		g.line("z = %s", choose(g, "-z + 1i", "z / complex(2, 0)", "complex(imag(z), tame("+g.expr("float64", 1)+"))", "complex128(complex64(z))"))
+	case 13, 14:
+		typ := choose(g, "int", "uint8", "int32", "float64")
+		sum, other := g.variable(typ, true), g.variable(typ, true)
+		g.line("for i, p := 0, &%s; i < 5; i++ { if %s { %s += %s }; %s }", other, g.expr("bool", 1), sum, g.expr(typ, 1), choose(g, "_ = p", "*p++", "table[i]++; _ = p"))
 	default:
 		g.line("{ b := append([]byte(%s), text...); b = append(b, 'x', %s); text = string(b[len(b)/2:]) }", name, g.index(100, 1))
 	}

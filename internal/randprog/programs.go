@@ -41,6 +41,9 @@ func Host(first uint64, count int) string {
 		g.variables()
 		g.line("var later []func() any; var boxes []any; counts, text := map[uint8]int64{}, \"\"")
 		g.line("%s", heapVariables)
+		if seed%2 == 1 {
+			g.scope = append(g.scope, globals...)
+		}
 		for g.budget > 0 {
 			g.statement(3)
 		}

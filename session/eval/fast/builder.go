@@ -16,6 +16,7 @@ import (
 // A builder writes the IR of one piece of machine code. It knows Go's run-time types, but not SSA.
 type builder struct {
 	tier   *Tier
+	span   rt.Span
 	f      *ir.Func
 	block  *ir.Block // being written
 	native *rt.Native
@@ -28,11 +29,10 @@ type builder struct {
 	frame        *ir.Value // the rt.Frame of framed code
 	closures     map[*ir.Value]knownClosure
 	inlinedSteps int
-	outlivesCell bool // a later cell can declare a function again while this code runs
 }
 
-func newBuilder(t *Tier, outlivesCell bool) *builder {
-	b := &builder{tier: t, outlivesCell: outlivesCell, f: new(ir.Func), native: new(rt.Native), stacks: [][]rt.Call{nil}, closures: map[*ir.Value]knownClosure{}}
+func newBuilder(t *Tier, span rt.Span) *builder {
+	b := &builder{tier: t, span: span, f: new(ir.Func), native: new(rt.Native), stacks: [][]rt.Call{nil}, closures: map[*ir.Value]knownClosure{}}
 	b.block = b.f.NewBlock(nil, false)
 	return b
 }

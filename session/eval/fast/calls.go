@@ -71,7 +71,7 @@ func (t *translator) callExpression(v *ssa.Call) value {
 		return t.call(to, flatten(args))
 	}
 	t.tier.adapt(known.routine)
-	to.table, to.offset = t.pointer(unsafe.Pointer(known.routine)), rt.RoutineEntry
+	to.table, to.offset = t.pointer(unsafe.Pointer(known.routine)), rt.RoutineEntry(t.span)
 	return t.callKnown(known, to, args, results)
 }
 
@@ -108,7 +108,7 @@ func (t *translator) callKnown(known knownClosure, to target, args []value, resu
 		t.native.Inlined = append(t.native.Inlined, inlined)
 	}
 	inline := func() value { return t.inline(callee, known.free, args, results) }
-	if !t.outlivesCell || !callee.redefinable {
+	if t.span == rt.WithinCell || !callee.redefinable {
 		return inline()
 	}
 	// A goroutine may still be in this code when the callee is declared again.

@@ -29,14 +29,14 @@ func (fn *function) defers() bool {
 }
 
 // compileProtected compiles a function that defers, and whose signature is passable.
-func (fn *function) compileProtected() *rt.Native {
+func (fn *function) compileProtected(span rt.Span) *rt.Native {
 	params, results := partsOf(fn.routine.Type)
 	record := rt.RecordOf(slices.Concat([]reflect.Type{reflect.TypeFor[unsafe.Pointer]()}, params, results))
-	inner := newBuilder(fn.tier, true)
+	inner := newBuilder(fn.tier, span)
 	inner.translateProtected(fn, record)
 	body := inner.finish(fn.code.Name)
 
-	b := newBuilder(fn.tier, true)
+	b := newBuilder(fn.tier, span)
 	b.native.Inlined = body.Inlined
 	closure, args := b.begin(params, results)
 	b.op(ir.Enter, ir.None)

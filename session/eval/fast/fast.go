@@ -108,7 +108,7 @@ func (fn *function) instructions(yield func(ssa.Instruction) bool) {
 }
 
 // Compile implements rt.Compiler.
-func (fn *function) Compile(block int) (native *rt.Native) {
+func (fn *function) Compile(block int, span rt.Span) (native *rt.Native) {
 	if fn.size() > maxSteps {
 		return nil
 	}
@@ -120,15 +120,14 @@ func (fn *function) Compile(block int) (native *rt.Native) {
 			panic(rt.Fatal{Err: fmt.Errorf("internal error in compiling %s: %v", fn.code.Name, fault)})
 		}
 	}()
-	// Names change their meanings only between top-level statements.
-	b := newBuilder(fn.tier, fn.routine != nil)
+	b := newBuilder(fn.tier, span)
 	if block != 0 || fn.routine == nil || !isPassable(fn.routine.Type) {
 		b.translateFramed(fn, fn.Func.Blocks[block])
 		return b.finish(fn.code.Name)
 	}
 	fn.tier.adapt(fn.routine)
 	if fn.defers() {
-		return fn.compileProtected()
+		return fn.compileProtected(span)
 	}
 	b.translateFunction(fn)
 	return b.finish(fn.code.Name)
@@ -177,7 +176,7 @@ func (t *Tier) adapt(r *rt.Routine) {
 func (t *Tier) newAdapter(funcType reflect.Type) adapter {
 	params, results := partsOf(funcType)
 	record := rt.RecordOf(append(params[:len(params):len(params)], results...))
-	b := newBuilder(t, false)
+	b := newBuilder(t, rt.AcrossCells)
 	closure, args := b.begin(params, results)
 	b.ret(flatten(b.throughRecord(record, args, func(address *ir.Value) { b.callGo(rt.Enter, closure, address) })))
 	return adapter{b.finish("adapter"), record}

@@ -20,7 +20,8 @@ TEXT native<>(SB), NOSPLIT|NOFRAME, $0-0
 	JZ    unknown
 	CMPQ  R14, goroutine_id(R13)
 	JNE   unknown
-	MOVQ  linkage_entry(R12), R12
+	MOVQ  goroutine_span(R13), R13
+	MOVQ  linkage_entries(R12)(R13*8), R12
 	JMP   R12
 
 unknown:

@@ -113,14 +113,14 @@ func (f *Frame) call(c *Closure, args, results []reflect.Value, deferredBy *Fram
 	}
 	var native *Native
 	if !code.needsInterpreter(deferredBy) {
-		native = m.native(code, 0, m.policy.CallHeat)
+		native = f.g.native(code, 0, m.policy.CallHeat)
 	}
 	if native != nil && !native.Framed {
-		r.link(code, native, epoch)
+		r.link(code, epoch, native, f.g.span)
 		c.callNative(native, args, results)
 		return
 	}
-	r.link(code, nil, epoch)
+	r.link(code, epoch, nil, f.g.span)
 	callee := f.newCallee(code, c, args, deferredBy)
 	if native != nil {
 		callee.run(func() { callee.runNative(native) })

@@ -15,19 +15,19 @@ import (
 
 // linkage is the part of a Routine that machine code reads.
 type linkage struct {
-	entry   atomic.Uintptr
+	entries [spans]atomic.Uintptr
 	adapter atomic.Uintptr
 	codeID  atomic.Int64 // of the code that is known to be current, or zero; inlined code runs only while this is its own
 
 	record reflect.Type // of the parameters and results
-	linked atomic.Pointer[Native]
+	linked [spans]atomic.Pointer[Native]
 }
 
-// Offsets in a Routine.
-const (
-	RoutineEntry  = int64(unsafe.Offsetof(linkage{}.entry))
-	RoutineCodeID = int64(unsafe.Offsetof(linkage{}.codeID))
-)
+// RoutineCodeID is the offset in a Routine of the ID of its current code.
+const RoutineCodeID = int64(unsafe.Offsetof(linkage{}.codeID))
+
+// RoutineEntry returns the offset in a Routine of its entry for a span.
+func RoutineEntry(span Span) int64 { return int64(unsafe.Offsetof(linkage{}.entries)) + 8*int64(span) }
 
 // SetAdapter lets machine code call r. The adapter passes Enter a record of the given type.
 func (r *Routine) SetAdapter(adapter *Native, record reflect.Type) {
@@ -36,8 +36,16 @@ func (r *Routine) SetAdapter(adapter *Native, record reflect.Type) {
 	defer m.linking.Unlock()
 	if r.adapter.Load() == 0 {
 		r.record = record
-		r.entry.Store(adapter.entry)
 		r.adapter.Store(adapter.entry)
+		r.unlink()
+	}
+}
+
+func (r *Routine) unlink() {
+	r.codeID.Store(0)
+	for span := range spans {
+		r.entries[span].Store(r.adapter.Load())
+		r.linked[span].Store(nil) // last, since it keeps the entry from being freed
 	}
 }
 
@@ -49,11 +57,13 @@ func Enter(c *Closure, record unsafe.Pointer) {
 	c.callFromOutside(fields[:params:params], fields[params:], 0)
 }
 
-func (r *Routine) isNative() bool { return r.linked.Load() != nil }
+func (r *Routine) isNative() bool {
+	return r.linked[WithinCell].Load() != nil || r.linked[AcrossCells].Load() != nil
+}
 
-// link notes that code was r's at the machine's epoch. If n is set, it is that code as a Go function.
-func (r *Routine) link(code *Code, n *Native, epoch int64) {
-	unchanged := r.codeID.Load() == code.ID && (n == nil || n == r.linked.Load())
+// link notes that code was r's at the machine's epoch. If n is set, it is that code as a Go function, for a span.
+func (r *Routine) link(code *Code, epoch int64, n *Native, span Span) {
+	unchanged := r.codeID.Load() == code.ID && (n == nil || n == r.linked[span].Load())
 	if unchanged || r.adapter.Load() == 0 {
 		return
 	}
@@ -67,8 +77,8 @@ func (r *Routine) link(code *Code, n *Native, epoch int64) {
 		m.linked = append(m.linked, r)
 	}
 	if n != nil {
-		r.entry.Store(n.entry)
-		r.linked.Store(n)
+		r.entries[span].Store(n.entry)
+		r.linked[span].Store(n)
 	}
 }
 
@@ -78,9 +88,7 @@ func (m *Machine) Unlink() {
 	defer m.linking.Unlock()
 	m.epoch.Add(1)
 	for _, r := range m.linked {
-		r.codeID.Store(0)
-		r.entry.Store(r.adapter.Load())
-		r.linked.Store(nil) // last, since it keeps the entry from being freed
+		r.unlink()
 	}
 	m.linked = nil
 }

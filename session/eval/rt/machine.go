@@ -42,6 +42,7 @@ func NewMachine(report func(*Panic), policy Policy) *Machine {
 // A goroutine is one that is running a session's code.
 type goroutine struct {
 	id        uintptr // goabi.Goroutine
+	span      Span
 	machine   *Machine
 	cell      int64 // that started it, or its ancestor
 	top       *Frame
@@ -131,7 +132,7 @@ func (g *goroutine) run(body func(root *Frame), done func(*Panic)) {
 // adopt runs body on a goroutine that has no interpreted caller, and reports its panic.
 func (m *Machine) adopt(cell int64, body func(root *Frame), exitOnPanic bool) {
 	failed := false
-	(&goroutine{machine: m, cell: cell}).run(body, func(p *Panic) {
+	(&goroutine{span: AcrossCells, machine: m, cell: cell}).run(body, func(p *Panic) {
 		if failed = p != nil; failed {
 			m.report(p)
 		}
@@ -152,7 +153,7 @@ func (f *Frame) Go(fn reflect.Value, args []reflect.Value) {
 // Main runs the statements of a cell on a goroutine of their own, and interrupts it when ctx ends.
 // It returns the panic that ended them, if any.
 func (m *Machine) Main(ctx context.Context, body func(root *Frame)) *Panic {
-	g := &goroutine{machine: m, cell: m.cell.Load(), wake: make(chan struct{}, 1)}
+	g := &goroutine{span: WithinCell, machine: m, cell: m.cell.Load(), wake: make(chan struct{}, 1)}
 	defer context.AfterFunc(ctx, g.interrupt)()
 	done := make(chan *Panic, 1)
 	go g.run(body, func(p *Panic) { done <- p })

@@ -21,10 +21,22 @@ type Policy struct{ CallHeat, LoopHeat int64 }
 // Hot is the heat at which compiling takes about as long as interpreting has so far.
 const Hot = 2000
 
+// A Span is how long a goroutine may run. Each has machine code of its own.
+type Span int
+
+const (
+	// WithinCell is the goroutine of a cell's statements. No name changes its meaning during one of its calls.
+	WithinCell Span = iota
+	// AcrossCells is any other. A function that it has inlined may be declared again at any moment.
+	AcrossCells
+
+	spans = 2
+)
+
 // A Compiler makes the machine code of one Code.
 type Compiler interface {
 	// Compile returns code that starts at a block: the first, or the head of a loop. It returns nil if it cannot.
-	Compile(block int) *Native
+	Compile(block int, span Span) *Native
 }
 
 // tier is what a Code has for the fast tier.
@@ -33,14 +45,14 @@ type tier struct {
 	ID       int64
 
 	heat    atomic.Int64
-	natives []atomic.Pointer[Native] // by the block that each starts at
+	natives [][spans]atomic.Pointer[Native] // by the block that each starts at
 }
 
 var lastCodeID atomic.Int64
 
 // SetCompiler lets c, which has this many blocks, become hot.
 func (c *Code) SetCompiler(compiler Compiler, blocks int) {
-	c.Compiler, c.ID, c.natives = compiler, lastCodeID.Add(1), make([]atomic.Pointer[Native], blocks)
+	c.Compiler, c.ID, c.natives = compiler, lastCodeID.Add(1), make([][spans]atomic.Pointer[Native], blocks)
 }
 
 // A Native is machine code. It is freed when it can no longer be reached, and each of its frames points to it.
@@ -102,12 +114,12 @@ func nativeCalls(pc uintptr) []Call {
 	return nil
 }
 
-// native adds heat to code. If it is hot, it returns machine code that starts at a block.
-func (m *Machine) native(code *Code, block int, heat int64) *Native {
+// native adds heat to code. If it is hot, it returns machine code for g that starts at a block.
+func (g *goroutine) native(code *Code, block int, heat int64) *Native {
 	if code.Compiler == nil || heat == 0 {
 		return nil
 	}
-	home := &code.natives[block]
+	m, home := g.machine, &code.natives[block][g.span]
 	n := home.Load()
 	if cold := n == nil && code.heat.Add(heat) < Hot; cold || n == refused {
 		return nil
@@ -120,7 +132,7 @@ func (m *Machine) native(code *Code, block int, heat int64) *Native {
 	if home.Load() != n {
 		return nil // another goroutine has just compiled it, and the next call will find that
 	}
-	if n = code.Compiler.Compile(block); n == nil {
+	if n = code.Compiler.Compile(block, g.span); n == nil {
 		home.Store(refused)
 		return nil
 	}
@@ -149,7 +161,7 @@ func (m *Machine) isCurrent(n *Native) bool {
 		if err != nil || code.ID != inlined.CodeID {
 			return false
 		}
-		inlined.Routine.link(code, nil, epoch)
+		inlined.Routine.link(code, epoch, nil, AcrossCells)
 	}
 	n.checkedAt.Store(epoch)
 	return true
@@ -194,8 +206,7 @@ func (f *Frame) Loop(block int) (finished bool) {
 	if f.code.needsInterpreter(f.deferredBy) {
 		return false
 	}
-	m := f.g.machine
-	n := m.native(f.code, block, m.policy.LoopHeat)
+	n := f.g.native(f.code, block, f.g.machine.policy.LoopHeat)
 	if n != nil {
 		f.runNative(n)
 	}
