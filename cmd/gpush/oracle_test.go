@@ -2,6 +2,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,19 +66,43 @@ func TestRandomProgramsMatchCompiledGo(t *testing.T) {
 	}
 }
 
-func TestRandomKernelsMatchCompiledGo(t *testing.T) {
-	t.Parallel()
-	script, program := randprog.Kernels(*firstSeed, *kernels)
-	want := compiledOutput(t, program)
-	for name, text := range map[string]string{"kernels.gpush": script, "kernels.want": want} {
+// keepFiles leaves scripts and their output in the folder that -keep names.
+func keepFiles(t *testing.T, files map[string]string) {
+	for name, text := range files {
 		if *keep == "" {
-			break
+			return
 		} else if err := os.WriteFile(filepath.Join(*keep, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestRandomKernelsMatchCompiledGo(t *testing.T) {
+	t.Parallel()
+	for name, write := range map[string]func(uint64, int) (script, program string){"kernels": randprog.Kernels, "operators": randprog.Operators} {
+		t.Run(name, func(t *testing.T) {
+			script, program := write(*firstSeed, *kernels)
+			want := compiledOutput(t, program)
+			keepFiles(t, map[string]string{fmt.Sprint(name, *firstSeed, ".gpush"): script, fmt.Sprint(name, *firstSeed, ".want"): want})
+			onEachDevice(t, func(t *testing.T, device string) {
+				compare(t, run(t, "kernels.gpush", script, "env", "GPUSH_PASSES=verify", "gpush", "--device", device), want)
+			})
+		})
+	}
+}
+
+// The passes are tested on many more kernels beside them, but without a C compiler.
+func TestRandomIndexesFailAsOnTheHost(t *testing.T) {
+	t.Parallel()
+	script := randprog.Indexes(*firstSeed, max(1, *kernels/5))
+	keepFiles(t, map[string]string{fmt.Sprint("indexes", *firstSeed, ".gpush"): script})
 	onEachDevice(t, func(t *testing.T, device string) {
-		compare(t, run(t, "kernels.gpush", script, "gpush", "--device", device), want)
+		for _, passes := range []string{"verify,eager", "verify,off"} {
+			got := run(t, "indexes.gpush", script, "env", "GPUSH_PASSES="+passes, "gpush", "--device", device)
+			if got.status != 0 || !regexp.MustCompile(`^agreed [1-9]\d* [1-9]\d*\n$`).MatchString(got.stdout) {
+				t.Errorf("with %s: %+v", passes, got)
+			}
+		}
 	})
 }
 

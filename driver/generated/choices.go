@@ -3,6 +3,7 @@ package generated
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gpush/gpush/driver"
@@ -96,6 +97,9 @@ func (f *function) choose(l *driver.Launch) (*variant, error) {
 	for i, input := range f.inputs {
 		f.values[i] = f.read(input, l)
 	}
+	if isEager() {
+		return f.chooseEagerly()
+	}
 	work := max(leastWork, min(firstThreshold, l.Grid[0]*l.Grid[1]*l.Grid[2])*l.Block[0]*l.Block[1]*l.Block[2])
 	if f.last == nil || !slices.Equal(f.last.values, f.values) {
 		if err := f.findShape(); err != nil {
@@ -116,6 +120,20 @@ func (f *function) choose(l *driver.Launch) (*variant, error) {
 	}
 	f.noteDrift(work)
 	return f.generalVariant()
+}
+
+// isEager is for tests, which must know what code they run: see chooseEagerly.
+var isEager = sync.OnceValue(func() bool { return kernel.Debugging("eager") })
+
+// chooseEagerly waits for a proved variant, or if the last launch had the same shape, for a specialized one.
+func (f *function) chooseEagerly() (*variant, error) {
+	isRepeated := f.last != nil && slices.Equal(f.last.values, f.values)
+	f.last = &shape{values: slices.Clone(f.values)}
+	v, err := f.compile(f.kernel, kernel.Options{Facts: f.factsOf(pointsOf(f.values)), Specialize: isRepeated})
+	if err != nil {
+		return nil, err
+	}
+	return v, f.load(v)
 }
 
 func (f *function) deserves(work int) bool {

@@ -67,11 +67,11 @@ func isCompiled(l *lowering) bool { return !l.Simulated }
 // passes is every pass, in the order that they run. Only fuse changes results, so it comes before all that know of a device or a launch.
 var passes = []pass{
 	{name: "fuse", run: fuse, needed: always},
-	{name: "uncheck", run: dropUnchecked, needed: isCompiled, optional: true},
 	{name: "specialize", run: specialize, needed: func(l *lowering) bool { return l.Specialize }, optional: true},
+	{name: "speculate", run: speculate, needed: isCompiled, optional: true},
+	{name: "uncheck", run: dropUnchecked, needed: isCompiled, optional: true},
 	{name: "prove", run: prove, needed: always, optional: true},
 	{name: "list", run: listChecks, needed: always},
-	{name: "speculate", run: speculate, needed: isCompiled, optional: true},
 	{name: "group", run: groupChecks, needed: isCompiled, optional: true},
 	{name: "narrow", run: narrow, needed: isCompiled, optional: true},
 	{name: "fence", run: placeFences, needed: isCompiled},
@@ -86,11 +86,14 @@ var passes = []pass{
 }
 
 // debugging is GPUSH_PASSES, a list with commas between: "verify" runs Verify after each pass,
-// "-NAME" leaves out an optional pass, and "off" leaves out all of them.
+// "-NAME" leaves out an optional pass, and "off" leaves out all of them. Those who call Lower may know more words.
 var debugging = sync.OnceValue(func() []string { return strings.Split(os.Getenv("GPUSH_PASSES"), ",") })
 
+// Debugging reports whether GPUSH_PASSES has a word.
+func Debugging(word string) bool { return slices.Contains(debugging(), word) }
+
 func (p pass) isTurnedOff() bool {
-	return p.optional && (slices.Contains(debugging(), "off") || slices.Contains(debugging(), "-"+p.name))
+	return p.optional && (Debugging("off") || Debugging("-"+p.name))
 }
 
 func newLowering(k *Func, target Target, options Options) *lowering {
@@ -111,7 +114,7 @@ func Lower(k *Func, target Target, options Options) (*Lowered, error) {
 			continue
 		}
 		p.run(l)
-		if slices.Contains(debugging(), "verify") {
+		if Debugging("verify") {
 			if err := Verify(l.Func); err != nil {
 				return nil, fmt.Errorf("after pass %s: %w", p.name, err)
 			}

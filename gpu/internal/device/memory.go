@@ -21,9 +21,10 @@ type Block struct {
 	Bytes   int
 	Wrapped *driver.Origin // set if the user allocated it
 
-	owner  weak.Pointer[Allocation]
-	writer *Queue // that was last given work which may write it
-	guard  *guard // once a kernel written in C may have had it
+	owner     weak.Pointer[Allocation]
+	writer    *Queue // that was last given work which may write it
+	writtenIn int    // the round of that
+	guard     *guard // once a kernel written in C may have had it
 
 	// Save reads these without the device's lock.
 	location driver.Location // if it is kept

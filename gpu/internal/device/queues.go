@@ -28,6 +28,7 @@ type Queue struct {
 
 type failure struct {
 	fault  *kernel.Fault
+	round  int // in which it happened
 	isSeen bool
 }
 
@@ -74,26 +75,37 @@ func (q *Queue) Hold(host unsafe.Pointer) {
 	q.hosts[host] = true
 }
 
-// Follow says that the next work of q uses the results of source's.
-func (d *Device) Follow(q, source *Queue) {
-	if source == nil || source == q {
-		return
-	}
-	if source.failure != nil {
+// Follow says that the next work of q comes after what source has been given so far.
+func (d *Device) Follow(q, source *Queue) { d.follow(q, source, d.round) }
+
+// follow is Follow for the work that source had been given by the end of a round.
+func (d *Device) follow(q, source *Queue, round int) {
+	if source.failure != nil && source.failure.round <= round {
 		d.setFailure(q, source.failure)
 	}
-	if source.round == d.round && !slices.Contains(q.sources, source) {
+	if round < d.round || source.round < d.round {
+		return
+	}
+	q.addSource(source)
+	for _, earlier := range source.sources {
+		q.addSource(earlier)
+	}
+}
+
+func (q *Queue) addSource(source *Queue) {
+	if source != q && !slices.Contains(q.sources, source) {
 		q.sources = append(q.sources, source)
 	}
 }
 
 // Use says that the next work of q reads b, and perhaps writes it.
 func (b *Block) Use(q *Queue, writes bool) {
-	if b.writer == q {
-		return
+	d := b.Device
+	if b.writer != nil && b.writer != q {
+		d.follow(q, b.writer, b.writtenIn)
 	}
-	if b.Device.Follow(q, b.writer); writes {
-		b.writer = q
+	if writes {
+		b.writer, b.writtenIn = q, d.round
 	}
 }
 
@@ -117,16 +129,12 @@ func (d *Device) waitFor(wait func() error) error {
 		return d.Check(err)
 	}
 	for _, number := range slices.Sorted(maps.Keys(faults)) {
-		d.setFailure(d.active[number], &failure{fault: faults[number]})
+		d.setFailure(d.active[number], &failure{fault: faults[number], round: d.round})
 	}
-	for spread := true; spread; {
-		spread = false
-		for _, q := range d.active {
-			for _, source := range q.sources {
-				if q.failure == nil && source.failure != nil {
-					d.setFailure(q, source.failure)
-					spread = true
-				}
+	for _, q := range d.active {
+		for _, source := range q.sources {
+			if faults[source.number] != nil {
+				d.setFailure(q, source.failure)
 			}
 		}
 	}
