@@ -154,21 +154,21 @@ func (b Backends) List() (devices []Info, missing []error) {
 
 // A Checker is a Backend that can compile C without a device.
 type Checker interface {
-	Check(Source) (kernels []string, err error)
+	Check(s Source, warnings io.Writer) (kernels []string, err error)
 }
 
 // Check compiles source in the language of the back end called name, and lists its kernels.
-func (b Backends) Check(name string, source Source) ([]string, error) {
+func (b Backends) Check(name string, source Source, warnings io.Writer) ([]string, error) {
 	for _, backend := range b {
 		if checker, ok := backend.(Checker); ok && backend.Name() == name {
-			return checker.Check(source)
+			return checker.Check(source, warnings)
 		}
 	}
 	info, err := b.Find(name)
 	if err != nil {
 		return nil, err
 	}
-	device, err := b.Open(info, Host{Stdout: io.Discard, Stderr: io.Discard})
+	device, err := b.Open(info, Host{Stdout: io.Discard, Stderr: warnings})
 	if err != nil {
 		return nil, err
 	}

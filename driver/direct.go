@@ -1,36 +1,73 @@
 package driver
 
 import (
-	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
+
+	"github.com/petermattis/goid"
 )
 
-// A Session is what cells' direct calls of a vendor's API act on.
-type Session interface {
-	// Expose returns the current device if it is the back end's, or else that back end's best.
-	// From then on the device may have work that it was not given through Device.
-	Expose(backend string) (Device, error)
-	// InCell reports whether the calling goroutine is running a cell's own statements.
-	InCell() bool
-}
+// Packages cu and cl call a vendor's API directly. A device has one context in a process, which they share with its back end,
+// so all that they need from whoever opens devices is which one is current. In turn they note here which ones they have used.
+var (
+	currentDevice atomic.Pointer[string]
+	exposedMu     sync.Mutex
+	exposed       atomic.Pointer[[]string]
+)
 
-var session atomic.Pointer[Session]
+// SetCurrent names the device that direct calls act on, as in "cuda" or "opencl:1". Until then GPUSH_DEVICE does.
+func SetCurrent(name string) { currentDevice.Store(&name) }
 
-// SetSession makes s the session of this process.
-func SetSession(s Session) { session.Store(&s) }
-
-// Expose is Session.Expose.
-func Expose(backend string) (Device, error) {
-	if s := session.Load(); s != nil {
-		return (*s).Expose(backend)
+// Expose chooses among one back end's devices for direct calls: the current one if it is there, or else the best.
+func Expose(devices []Info) (Info, error) {
+	if currentDevice.Load() == nil {
+		currentDevice.CompareAndSwap(nil, new(os.Getenv("GPUSH_DEVICE")))
 	}
-	return nil, errors.New("there is no session to take a context from")
+	name, chosen := *currentDevice.Load(), best(devices)
+	if number, ok := strings.CutPrefix(name, chosen.Backend+":"); ok {
+		index, err := strconv.Atoi(number)
+		if err != nil || index < 0 || index >= len(devices) {
+			return Info{}, fmt.Errorf("no device %s: the last is %s", name, devices[len(devices)-1].Name())
+		}
+		chosen = devices[index]
+	}
+	if name := chosen.Name(); !slices.Contains(Exposed(), name) {
+		exposedMu.Lock()
+		defer exposedMu.Unlock()
+		exposed.Store(new(append(slices.Clip(Exposed()), name)))
+	}
+	return chosen, nil
 }
 
-// InCell is Session.InCell.
-func InCell() bool {
-	s := session.Load()
-	return s != nil && (*s).InCell()
+// Exposed names the devices that may have work which they were not given through Device.
+func Exposed() []string {
+	if names := exposed.Load(); names != nil {
+		return *names
+	}
+	return nil
+}
+
+var mainGoroutines sync.Map
+
+// ActAsMain has IsMain report true for the calling goroutine, until done is called.
+func ActAsMain() (done func()) {
+	id := goid.Get()
+	mainGoroutines.Store(id, true)
+	return func() { mainGoroutines.Delete(id) }
+}
+
+// IsMain reports whether the calling goroutine runs the program's main function, or stands in for that one.
+// A context that such a goroutine makes current is the default for all others.
+func IsMain() bool {
+	const first = 1
+	id := goid.Get()
+	_, actsAsMain := mainGoroutines.Load(id)
+	return id == first || actsAsMain
 }
 
 // A Wrapper is a Device that can use memory which was allocated through its vendor's API.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 
 	"github.com/gpush/gpush/driver"
@@ -51,7 +52,7 @@ func (s *Session) checkModule(c cell.Cell, w io.Writer) error {
 	language, module, source, err := sourceOf(c)
 	var names []string
 	if err == nil {
-		names, err = s.options.Backends.Check(language, source)
+		names, err = s.options.Backends.Check(language, source, os.Stderr)
 	}
 	if err != nil {
 		return moduleError(c, err)

@@ -57,7 +57,7 @@ func New(options Options) *Session {
 	if options.Changed != nil {
 		s.history.publish = func(change Saved) { options.Changed([]Saved{change}) }
 	}
-	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Stepped: s.stepped, Expected: func(err error) bool {
+	s.eval = eval.New(eval.Options{Show: s.show, Report: s.goroutineFailed, Exit: s.exit, Began: driver.ActAsMain, Stepped: s.stepped, Expected: func(err error) bool {
 		_, ok := errors.AsType[*gpu.Error](err)
 		return ok
 	}})
@@ -65,7 +65,6 @@ func New(options Options) *Session {
 		Backends: options.Backends, Device: options.Device, Program: s.eval,
 		Keeper: options.Keeper, Freed: s.blockFreed, Name: s.bufferName, Interruption: s.interruption,
 	})
-	driver.SetSession(directCalls{s.gpu, s.eval})
 	display.Route(func(output display.Output) {
 		if output.Bundle == nil {
 			output.Bundle, output.Value = bundleOf([]any{output.Value}), nil
@@ -76,11 +75,6 @@ func New(options Options) *Session {
 		s.warmUp()
 	}
 	return s
-}
-
-type directCalls struct {
-	*host.Context
-	*eval.Evaluator
 }
 
 // interruption is host.Options.Interruption. An interrupt leaves the goroutines of earlier cells running.

@@ -24,6 +24,27 @@ def launches(count, x, y):
 x, y = cp.ones(256, dtype=cp.float32), cp.zeros(256, dtype=cp.float32)
 measure("launch", 20000, lambda: launches(20000, x, y))
 assert (y == 8 * 20000 * 2).all()
+stepping = cp.RawModule(code="""
+#define I (blockIdx.x * blockDim.x + threadIdx.x)
+extern "C" __global__ void kick(float *v, const float *x, float dt) { v[I] -= dt * x[I]; }
+extern "C" __global__ void drift(float *x, const float *v, float dt) { x[I] += dt * v[I]; }
+extern "C" __global__ void blend(float *mean, const float *x, float weight) { mean[I] += weight * (x[I] - mean[I]); }""")
+kick, drift, blend = map(stepping.get_function, ["kick", "drift", "blend"])
+position, velocity, mean = cp.zeros((3, 4096), dtype=cp.float32)
+
+
+def time_steps():
+    position.fill(1)
+    velocity.fill(0)
+    grid, block, dt = (16,), (256,), np.float32(0.001)
+    for step in range(5000):
+        kick(grid, block, (velocity, position, dt))
+        drift(grid, block, (position, velocity, dt))
+        blend(grid, block, (mean, position, np.float32(1 / (step + 1))))
+
+
+measure("time step", 5000, time_steps)
+assert np.allclose([float(position[7]), float(mean[7])], [np.cos(5), np.sin(5) / 5], atol=1e-2)
 y.fill(0)
 with cp.cuda.Stream(non_blocking=True) as capture:
     capture.begin_capture()

@@ -1,4 +1,6 @@
 """The work of gpu.gpush, in PyTorch."""
+import math
+
 import torch
 from measure import measurer
 
@@ -14,6 +16,20 @@ def launches():
 x, y = torch.ones(256, device="cuda"), torch.zeros(256, device="cuda")
 measure("launch", 20000, launches)
 assert (y == 8 * 20000 * 2).all()
+position, velocity, mean = torch.zeros(3, 4096, device="cuda")
+
+
+def time_steps():
+    position.fill_(1)
+    velocity.fill_(0)
+    for step in range(5000):
+        velocity.add_(position, alpha=-0.001)
+        position.add_(velocity, alpha=0.001)
+        mean.lerp_(position, 1 / (step + 1))
+
+
+measure("time step", 5000, time_steps)
+assert abs(position[7].item() - math.cos(5)) < 1e-2 and abs(mean[7].item() - math.sin(5) / 5) < 1e-2
 assert measure("small sum", 2000, lambda: [x.sum().item() for _ in range(2000)])[-1] == 256
 
 host = torch.rand(128 << 20)

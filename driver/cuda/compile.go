@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -81,12 +82,12 @@ func tidyLog(log string) string {
 }
 
 // Check implements driver.Checker.
-func (Backend) Check(s driver.Source) ([]string, error) {
+func (Backend) Check(s driver.Source, warnings io.Writer) ([]string, error) {
 	u, err := Analyze(s, anyArch)
 	if err != nil {
 		return nil, err
 	}
-	u.warn()
+	u.warn(warnings)
 	return append(u.Names(), u.templates()...), nil
 }
 

@@ -128,15 +128,12 @@ func (Backend) Open(index int, host driver.Host) (driver.Device, error) {
 		d.notified.Store(0)
 		d.Runner = generated.New(generated.Config{
 			Device: d, Host: host, Dialect: c.CUDA, Toolchain: toolchain{d}, MaxThreads: all[index].Limits.Threads,
-			Notify: &memory{device: d, base: cu.DevicePtr(cu.HostPtr(flag))},
+			Notify: &memory{device: d, base: cu.HostPtr(flag)},
 		})
 		d.Pool = d.newPool(all[index], exportable)
 		return nil
 	})
 }
-
-// Context is what package cu uses when no other has been pushed.
-func (d *device) Context() cu.Context { return d.context }
 
 // do runs f in the device's context.
 func (d *device) do(f func() error) error { return d.classify(d.context.Do(f)) }

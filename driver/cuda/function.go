@@ -24,7 +24,11 @@ func (d *device) load(image []byte, ptx string) (*loaded, error) {
 	l := &loaded{device: d, ptx: ptx, prints: ptx == "" || strings.Contains(ptx, "vprintf") || strings.Contains(ptx, "__assertfail")}
 	return l, d.do(func() (err error) {
 		var log string
-		if l.handle, log, err = d.loadCode(image, ptx); err != nil && log != "" {
+		l.handle, log, err = d.loadCode(image, ptx)
+		if errors.Is(err, cu.ErrorOutOfMemory) && !d.capturing && d.Compact(0) == nil { // the pool may hold all that is free
+			l.handle, log, err = d.loadCode(image, ptx)
+		}
+		if err != nil && log != "" {
 			return fmt.Errorf("%w\n%s", err, log)
 		}
 		return err
@@ -40,6 +44,7 @@ func (l *loaded) unload() error {
 			l.device.printed += l.newlyPrinted()
 		}
 		l.prints = false
+		l.device.launches.Forget()
 		return cu.ModuleUnload(l.handle)
 	})
 }
@@ -88,6 +93,9 @@ func (f *function) Attributes() driver.Attributes { return f.attributes }
 func (f *function) Launch(l *driver.Launch) error {
 	if err := f.prepare(l); err != nil {
 		return err
+	}
+	if l.Captured { // a stream that is being captured cannot take a batch
+		f.device.launches.Waited()
 	}
 	return f.device.classify(f.device.launches.Launch(f.handle, l.Grid, l.Block, l.Shared, handleOf(l.Stream), f.args))
 }

@@ -33,7 +33,7 @@ func (d *device) Compile(s driver.Source) (driver.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	u.warn()
+	u.warn(d.Host.Stderr)
 	code, err := d.load(u.compiled.CUBIN, u.compiled.PTX)
 	return newModule(u, code), err
 }

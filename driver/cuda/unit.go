@@ -3,8 +3,8 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,9 +70,9 @@ func (u *Unit) with(instances ...string) (*Unit, error) {
 }
 
 // warn prints the compiler's warnings, and says what was left out.
-func (u *Unit) warn() {
+func (u *Unit) warn(w io.Writer) {
 	if u.compiled.Log != "" {
-		fmt.Fprintln(os.Stderr, u.compiled.Log)
+		fmt.Fprintln(w, u.compiled.Log)
 	}
 	var parts []string
 	if u.device != nil && len(u.device.Functions) > 0 {
@@ -82,7 +82,7 @@ func (u *Unit) warn() {
 		parts = append(parts, list("headers that are not installed", u.device.Missing))
 	}
 	if parts != nil {
-		fmt.Fprintf(os.Stderr, "%s: left out %s\n", u.source.Name, strings.Join(parts, ", and "))
+		fmt.Fprintf(w, "%s: left out %s\n", u.source.Name, strings.Join(parts, ", and "))
 	}
 }
 

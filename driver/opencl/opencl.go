@@ -142,17 +142,11 @@ func (Backend) Open(index int, host driver.Host) (driver.Device, error) {
 	}
 	d := &device{description: found[index]}
 	d.Runner = generated.New(generated.Config{Device: d, Host: host, Dialect: c.OpenCL, Toolchain: toolchain{d}})
-	if d.context, err = cl.CreateContext(d.id); err == nil {
-		d.queue, err = cl.CreateCommandQueue(d.context, d.id, 0)
-	}
-	if err == nil {
+	if d.context, d.queue, err = cl.SessionOn(d.id); err == nil {
 		d.prepareMemory()
 	}
 	return d, err
 }
-
-// Handles is what cl.Session returns.
-func (d *device) Handles() (cl.Context, cl.Device, cl.CommandQueue) { return d.context, d.id, d.queue }
 
 func (d *device) Sync() error {
 	err := cl.Finish(d.queue)

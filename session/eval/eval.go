@@ -51,6 +51,8 @@ type Options struct {
 	Report func(error)
 	// Expected reports whether a panic with this error is an ordinary failure, whose message says it all.
 	Expected func(error) bool
+	// Began, if set, is called on the goroutine that runs a cell's statements, before the first. What it returns is called after the last.
+	Began func() (ended func())
 	// Stepped is called after each top-level statement.
 	Stepped func()
 	// Exit replaces os.Exit.
@@ -112,9 +114,6 @@ func New(options Options) *Evaluator {
 	e.version.Store(1)
 	return e
 }
-
-// InCell reports whether the calling goroutine is running a cell's own statements.
-func (e *Evaluator) InCell() bool { return e.machine.InCell() }
 
 // FromEarlierCell reports whether the calling goroutine was started by a cell before the running one.
 func (e *Evaluator) FromEarlierCell() bool { return e.machine.FromEarlierCell() }

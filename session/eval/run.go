@@ -65,6 +65,9 @@ func (p *Program) Run(ctx context.Context, command Command) error {
 	}
 	e := p.e
 	failure := e.machine.Main(ctx, func(root *rt.Frame) {
+		if e.options.Began != nil {
+			defer e.options.Began()()
+		}
 		for i, s := range p.steps {
 			more := true
 			body := p.body(root, i, &more)

@@ -12,13 +12,13 @@ import (
 )
 
 // The driver keeps a stack of contexts for each thread, but goroutines move between threads. So the stacks
-// are kept here, by goroutine, and the top is bound for each call. All cells share one, as a C program's main would.
+// are kept here, by goroutine, and the top is bound for each call. The main goroutine's is every other's default.
 var stacks = struct {
 	sync.Mutex
 	of map[int64][]Context
 }{of: map[int64][]Context{}}
 
-const cells = -1 // the owner of the cells' stack
+const mainOwner = -1 // of the main goroutine's stack, which outlasts one that only acts as main
 
 var (
 	ctxCreate           = bindWith("cuCtxCreate_v2", needsInit)
@@ -39,11 +39,11 @@ func (c Context) bind() error { return ctxSetCurrent.raw(uintptr(c)) }
 
 // change replaces the calling goroutine's stack.
 func change(update func([]Context) []Context) {
-	owner, inCell := goid.Get(), driver.InCell()
+	owner, isMain := goid.Get(), driver.IsMain()
 	stacks.Lock()
 	defer stacks.Unlock()
-	if inCell && stacks.of[owner] == nil {
-		owner = cells
+	if isMain && stacks.of[owner] == nil {
+		owner = mainOwner
 	}
 	setStack(owner, update(stacks.of[owner]))
 }
@@ -70,25 +70,51 @@ func (c Context) Do(f func() error) error {
 }
 
 // CtxGetCurrent is cuCtxGetCurrent: the last context that this goroutine pushed,
-// or else the last that a cell pushed, or else the session's.
+// or else the last that a cell or the main goroutine pushed, or else the one that package gpu uses: the current device's primary context.
 func CtxGetCurrent() (Context, error) {
 	if c := pushed(); c != 0 {
 		return c, nil
 	}
-	if err := initialized(); err != nil {
-		return 0, err
+	if devices.once.Do(devices.list); devices.err != nil {
+		return 0, devices.err
 	}
-	device, err := driver.Expose("cuda")
+	info, err := driver.Expose(devices.infos)
 	if err != nil {
 		return 0, err
 	}
-	return device.(interface{ Context() Context }).Context(), nil
+	return devices.primaries[info.Index]()
+}
+
+// A deviceList has enough to choose among the devices, and what retains each one's primary context for good.
+type deviceList struct {
+	once      sync.Once
+	infos     []driver.Info
+	primaries []func() (Context, error)
+	err       error
+}
+
+var devices deviceList
+
+func (all *deviceList) list() {
+	var count int
+	if count, all.err = DeviceGetCount(); all.err == nil && count == 0 {
+		all.err = &Error{"cuDeviceGetCount", ErrorNoDevice}
+	}
+	for index := 0; index < count && all.err == nil; index++ {
+		info := driver.Info{Backend: "cuda", Index: index, GPU: true}
+		var d Device
+		if d, all.err = DeviceGet(index); all.err == nil {
+			info.Units, all.err = DeviceGetAttribute(DeviceAttributeMultiprocessorCount, d)
+		}
+		all.infos = append(all.infos, info)
+		all.primaries = append(all.primaries, sync.OnceValues(func() (Context, error) { return DevicePrimaryCtxRetain(d) }))
+	}
 }
 
 func pushed() Context {
 	stacks.Lock()
 	defer stacks.Unlock()
-	for _, owner := range [...]int64{goid.Get(), cells} {
+	for _, owner := range [...]int64{goid.Get(), mainOwner} {
 		if stack := stacks.of[owner]; stack != nil {
 			return stack[len(stack)-1]
 		}

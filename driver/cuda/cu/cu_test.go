@@ -40,6 +40,11 @@ func TestAgainstTheHeader(t *testing.T) {
 	size("CUipcMemHandle", unsafe.Sizeof(IpcMemHandle{}))
 	size("CUipcEventHandle", unsafe.Sizeof(IpcEventHandle{}))
 	size("CUtensorMap", unsafe.Sizeof(TensorMap{}))
+	var node kernelNodeParams
+	size("CUDA_KERNEL_NODE_PARAMS_v1", unsafe.Sizeof(node))
+	offsets("CUDA_KERNEL_NODE_PARAMS_v1", "", 0, map[string]uintptr{
+		"gridDimX": unsafe.Offsetof(node.sizes), "sharedMemBytes": unsafe.Offsetof(node.sizes) + 24, "kernelParams": unsafe.Offsetof(node.params),
+	})
 	size("CUdevice", unsafe.Sizeof(Device(0)))
 	size("CUdeviceptr", unsafe.Sizeof(DevicePtr(0)))
 	size("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", unsafe.Sizeof(answer{}))
@@ -50,7 +55,7 @@ func TestSymbolsAreTheVersionsThatTheHeaderPicks(t *testing.T) {
 	path, err := headers.Find("cuda.h")
 	need.Tool(t, "cuda.h", err)
 	header, _ := os.ReadFile(path)
-	older := []string{"cuCtxCreate_v2", "cuEventElapsedTime"} // which drivers before CUDA 13 have too
+	older := []string{"cuCtxCreate_v2", "cuEventElapsedTime", "cuGraphAddKernelNode", "cuGraphExecKernelNodeSetParams"} // which drivers before CUDA 13 have too
 	for _, match := range headers.Matches(t, `bind(?:With)?\("((cu\w+?)(?:_v\d)?)"`) {
 		want := match[2]
 		if picked := regexp.MustCompile(`(?m)^#define ` + want + `\s.*?(\w+_v\d)`).FindSubmatch(header); picked != nil {
@@ -68,5 +73,16 @@ func TestAMissingSymbolIsAnError(t *testing.T) {
 	err := bindWith("cuNoSuchCall", needsNothing).call()
 	if want := library.Load(); err == nil || want != nil && !errors.Is(err, want) {
 		t.Error(err)
+	}
+}
+
+func TestCallsNeedNothingAboveThem(t *testing.T) {
+	if _, err := DeviceGetCount(); err != nil {
+		t.Skip("needs an NVIDIA GPU:", err)
+	}
+	p, err := MemAlloc(4)
+	var got int32
+	if err = errors.Join(err, MemcpyHtoD(p, []int32{7}), MemcpyDtoH(&got, p), MemFree(p)); err != nil || got != 7 {
+		t.Error(got, err)
 	}
 }

@@ -5,14 +5,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 )
 
-// A Queue takes launches from one goroutine at a time. During a burst of them, a thread of its own calls
-// the driver, so the caller's loop runs meanwhile. Every other call of this package first waits for it to catch up.
+// A Queue takes launches from one goroutine at a time. During a burst of them, a thread of its own calls the driver,
+// so the caller's loop runs meanwhile, and launches that pile up go as one graph. Every other call of this package first waits for it to catch up.
 type Queue struct {
-	context Context
 	slots   [256]slot
+	context Context
 	direct  direct
 	streak  int
 	last    time.Duration // since epoch
@@ -24,18 +23,20 @@ type Queue struct {
 	sent    atomic.Uint64
 	_       [64]byte
 	running atomic.Bool
+	waiters atomic.Int32
 	failure atomic.Pointer[error]
-}
 
-type slot struct {
-	launcher launcher
-	room     [48]uint64 // the launcher's pointers, and the arguments right after them: the other thread fetches few lines
+	_       [64]byte
+	bind    func() error // makes the context current
+	batcher batcher
+	batch   [longBatch]*slot
 }
 
 const (
 	burstLength = 16
 	stride      = 32                    // launches between the times that the threads tell each other of progress, while both are busy
 	burstGap    = 25 * time.Microsecond // between launches; the thread waits twice as long for more
+	batchGap    = 4 * time.Microsecond  // if launches come no more often than this, single ones keep up
 )
 
 var (
@@ -47,7 +48,7 @@ var (
 
 // NewQueue returns a queue for launches in c.
 func (c Context) NewQueue() *Queue {
-	q := &Queue{context: c}
+	q := &Queue{context: c, bind: c.bind, batcher: batcher{sender: &driverSender{}}}
 	queuesMu.Lock()
 	defer queuesMu.Unlock()
 	all := []*Queue{q}
@@ -62,8 +63,16 @@ func (c Context) NewQueue() *Queue {
 func catchUp() {
 	if all := queues.Load(); all != nil {
 		for _, q := range *all {
-			q.await(q.given.Load())
+			q.catchUp()
 		}
+	}
+}
+
+func (q *Queue) catchUp() {
+	if given := q.given.Load(); q.sent.Load() < given {
+		q.waiters.Add(1)
+		q.await(given)
+		q.waiters.Add(-1)
 	}
 }
 
@@ -81,27 +90,40 @@ func (q *Queue) Err() error {
 	if q.failure.Load() == nil {
 		return nil
 	}
-	q.await(q.given.Load())
+	q.catchUp()
 	return *q.failure.Swap(nil)
 }
 
 // Waited ends a burst: a launch that is about to be waited for is best made at once.
 func (q *Queue) Waited() { q.streak = 0 }
 
+// Forget drops the graphs that q has made. It must be called before the module of a kernel that q has launched is unloaded.
+func (q *Queue) Forget() {
+	q.catchUp()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = q.bind() // it fails only on a lost context
+	q.batcher.forget()
+}
+
 // Launch is cuLaunchKernel, with the bytes of each argument.
 func (q *Queue) Launch(f Function, grid, block [3]int, sharedBytes int, s Stream, args [][]byte) error {
 	if err := q.Err(); err != nil {
 		return err
 	}
+	if q.isInBurst() && canShare && q.enqueue(f, grid, block, sharedBytes, s, args) {
+		return nil
+	}
+	return q.direct.launch(launchKernel, q.context, f, grid, block, sharedBytes, s, args)
+}
+
+func (q *Queue) isInBurst() bool {
 	now := time.Since(epoch)
 	if q.streak++; now-q.last > burstGap && q.sent.Load() == q.given.Load() {
 		q.streak = 0
 	}
 	q.last = now
-	if q.streak >= burstLength && canShare && q.enqueue(f, grid, block, sharedBytes, s, args) {
-		return nil
-	}
-	return q.direct.launch(launchKernel, q.context, f, grid, block, sharedBytes, s, args)
+	return q.streak >= burstLength
 }
 
 // LaunchCooperative is Launch for cuLaunchCooperativeKernel. It is never queued.
@@ -116,35 +138,76 @@ func (q *Queue) enqueue(f Function, grid, block [3]int, sharedBytes int, s Strea
 		q.await(max(n+stride, size) - size)
 		q.roomTo = q.sent.Load() + size
 	}
-	slot, used := &q.slots[n%uint64(len(q.slots))], len(args)
-	for i, arg := range args {
-		words := (len(arg) + 7) / 8
-		if used+max(1, words) > len(slot.room) {
-			return false
-		}
-		copy(unsafe.Slice((*byte)(unsafe.Pointer(&slot.room[used])), len(arg)), arg)
-		slot.room[i], used = uint64(uintptr(unsafe.Pointer(&slot.room[used]))), used+words
+	if !q.slot(n).fill(f, grid, block, sharedBytes, s, args) {
+		return false
 	}
-	slot.launcher.set(f, grid, block, sharedBytes, s, unsafe.Pointer(&slot.room))
 	if q.given.Store(n + 1); !q.running.Load() && q.running.CompareAndSwap(false, true) {
 		go q.serve()
 	}
 	return true
 }
 
+func (q *Queue) slot(n uint64) *slot { return &q.slots[n%uint64(len(q.slots))] }
+
 func (q *Queue) serve() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	unbound := q.context.bind()
+	unbound := q.bind()
+	wasGraph := false
 	for n := q.sent.Load(); q.more(n); q.sent.Store(n) {
-		for end := min(q.given.Load(), n+stride); n < end; n++ {
-			err := unbound
-			if err == nil && q.failure.Load() == nil {
-				err = q.slots[n%uint64(len(q.slots))].launcher.launch(launchKernel)
+		if unbound != nil {
+			q.failure.Store(&unbound)
+		}
+		if wasGraph { // so the device has work for a while
+			q.gather(n + longBatch)
+		}
+		batch := q.nextBatch(n)
+		if wasGraph = len(batch) >= shortBatch && q.failure.Load() == nil && q.batcher.send(batch); !wasGraph {
+			q.sendSingly(batch)
+		}
+		n += uint64(len(batch))
+	}
+}
+
+// gather waits until so many launches have been given, as long as they keep coming quickly and nothing waits for them.
+func (q *Queue) gather(want uint64) {
+	const pause = time.Microsecond // between looks, each of which takes a line of memory from the other thread
+	for seen, grew := q.given.Load(), time.Since(epoch); seen < want; {
+		now := time.Since(epoch)
+		for resume := now + pause; now < resume; now = time.Since(epoch) {
+			if q.waiters.Load() > 0 {
+				return
 			}
-			if err != nil {
-				q.failure.Store(new(err))
-			}
+		}
+		if given := q.given.Load(); given > seen {
+			seen, grew = given, now
+		} else if now-grew > batchGap {
+			return
+		}
+	}
+}
+
+// nextBatch returns the launches from n on that are next to go: a long or a short batch for one stream, or else only one.
+func (q *Queue) nextBatch(n uint64) []*slot {
+	batch, end := q.batch[:0], min(q.given.Load(), n+longBatch)
+	for i := n; i < end && q.slot(i).stream() == q.slot(n).stream(); i++ {
+		batch = append(batch, q.slot(i))
+	}
+	switch {
+	case len(batch) == longBatch:
+		return batch
+	case len(batch) >= shortBatch:
+		return batch[:shortBatch]
+	}
+	return batch[:1]
+}
+
+func (q *Queue) sendSingly(launches []*slot) {
+	for _, s := range launches {
+		if q.failure.Load() != nil {
+			return
+		} else if err := q.batcher.launch(s); err != nil {
+			q.failure.Store(new(err))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package cl
 import (
 	"slices"
 
-	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/dl"
 )
 
@@ -19,19 +18,6 @@ var (
 	finish                           = function{"clFinish", 47}
 	createCommandQueueWithProperties = function{"clCreateCommandQueueWithProperties", 123}
 )
-
-// Session returns what package gpu uses on the current device if that is an OpenCL one, or else on the best that is.
-// They are the session's to release.
-func Session() (Context, Device, CommandQueue, error) {
-	device, err := driver.Expose("opencl")
-	if err != nil {
-		return 0, 0, 0, err
-	}
-	c, d, q := device.(interface {
-		Handles() (Context, Device, CommandQueue)
-	}).Handles()
-	return c, d, q, nil
-}
 
 // CreateContext is clCreateContext.
 func CreateContext(devices ...Device) (c Context, err error) {

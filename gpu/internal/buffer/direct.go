@@ -30,10 +30,10 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	}
 	d.Lock()
 	defer d.Unlock()
-	origin, err := originOf(d, address)
+	origin, err := d.OriginOf(address)
 	device.Must(op, err)
-	owner, offset, err := d.OwnerOf(origin)
-	if device.Must(op, err); owner != nil {
+	owner, offset := d.OwnerOf(origin)
+	if owner != nil {
 		if offset+bytes > owner.Bytes || offset%elem.Size != 0 {
 			device.Fail(op, "%d elements of %d bytes do not fit at byte %d of a buffer of %d", n, elem.Size, offset, owner.Bytes)
 		}
@@ -51,11 +51,4 @@ func Wrap(t reflect.Type, handle any, n int) *Array {
 	owner = d.Track(memory, bytes)
 	owner.Wrapped = &origin
 	return &Array{Allocation: owner, Element: elem, N: n, shape: []int{n}}
-}
-
-func originOf(d *device.Device, handle uintptr) (driver.Origin, error) {
-	if wrapper, ok := d.Driver.(driver.Wrapper); ok {
-		return wrapper.Origin(handle)
-	}
-	return driver.Origin{Offset: int(handle)}, nil
 }

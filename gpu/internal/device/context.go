@@ -67,6 +67,7 @@ func Active() *Context {
 // Activate makes a new context the active one. It opens no device.
 func Activate(options Options) *Context {
 	c := newContext(options)
+	driver.SetCurrent(options.Device)
 	active.Store(c)
 	return c
 }
@@ -145,7 +146,9 @@ func (c *Context) Current() (*Device, error) {
 		}
 	})
 	c.used.Store(true)
-	c.current.CompareAndSwap(nil, d)
+	if c.current.CompareAndSwap(nil, d) {
+		driver.SetCurrent(d.Info.Name())
+	}
 	return c.current.Load(), nil
 }
 
@@ -162,27 +165,9 @@ func (c *Context) Use(name string) error {
 	if err == nil {
 		c.used.Store(true)
 		c.current.Store(d)
+		driver.SetCurrent(d.Info.Name())
 	}
 	return err
-}
-
-// Expose returns the current device if it is a back end's, or else that back end's best.
-// From then on the device may have work that it was given through its vendor's API.
-func (c *Context) Expose(backend string) (driver.Device, error) {
-	d := c.current.Load()
-	var err error
-	if d == nil {
-		d, err = c.first()
-	}
-	if err != nil || d.Info.Backend != backend {
-		d, err = c.Open(backend)
-	}
-	if err != nil {
-		return nil, err
-	}
-	d.NoteExposed()
-	c.used.Store(true)
-	return d.Driver, nil
 }
 
 func (c *Context) opened() []*Device {
@@ -208,7 +193,13 @@ func (c *Context) onEach(work func(*Device) error) error {
 }
 
 // onEachUsed is onEach, but does not wait for a first device that is still opening.
+// A device that has had only direct calls of its vendor's API is opened now, so that their work is waited for too.
 func (c *Context) onEachUsed(work func(*Device) error) error {
+	for _, name := range driver.Exposed() {
+		if _, err := c.Open(name); err == nil { // otherwise the direct calls are all that it can do
+			c.used.Store(true)
+		}
+	}
 	if !c.used.Load() {
 		return nil
 	}

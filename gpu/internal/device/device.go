@@ -76,6 +76,9 @@ func (d *Device) NoteLaunch(name string) {
 
 // Wait waits for all of d's work. The faults of kernels written in Go are left with their queues.
 func (d *Device) Wait() error {
+	if names := driver.Exposed(); len(names) > 0 && !d.exposed.Load() && slices.Contains(names, d.Info.Name()) {
+		d.NoteExposed()
+	}
 	if err := d.unreported; err != nil || !d.busy && !d.exposed.Load() {
 		d.unreported = nil
 		return err

@@ -158,22 +158,31 @@ func (b *Block) Free() error {
 func (b *Block) IsFreed() bool { return b.freed.Load() }
 
 // OwnerOf finds the allocation that a handle came from, and the offset in it. If there is none, it returns nil.
-func (d *Device) OwnerOf(origin driver.Origin) (*Allocation, int, error) {
+func (d *Device) OwnerOf(origin driver.Origin) (*Allocation, int) {
 	for _, b := range slices.Backward(d.blocks) {
 		if b.Memory == nil || b.Wrapped != nil {
 			continue
 		}
-		start, _ := b.Memory.Handle(0) // only a view's can fail
-		offset := origin.Offset
-		if origin.Object == 0 {
-			offset -= int(start)
+		handle, _ := b.Memory.Handle(0) // only a view's can fail
+		start, _ := d.OriginOf(handle)  // and only a foreign handle's
+		offset := origin.Offset - start.Offset
+		if origin.Object != start.Object || offset < 0 || offset >= max(1, b.Bytes) {
+			continue
 		}
-		if origin.Object == start || origin.Object == 0 && offset >= 0 && offset < max(1, b.Bytes) {
-			if owner := b.owner.Value(); owner != nil {
-				return owner, offset, nil
-			}
-			return nil, 0, errors.New("the handle's buffer is gone: keep it in a variable")
+		owner := b.owner.Value()
+		if owner == nil { // nothing else reaches it, but it has not been freed yet
+			owner = &Allocation{b}
+			b.owner = weak.Make(owner)
 		}
+		return owner, offset
 	}
-	return nil, 0, nil
+	return nil, 0
+}
+
+// OriginOf says where the memory of a handle starts.
+func (d *Device) OriginOf(handle uintptr) (driver.Origin, error) {
+	if wrapper, ok := d.Driver.(driver.Wrapper); ok {
+		return wrapper.Origin(handle)
+	}
+	return driver.Origin{Offset: int(handle)}, nil
 }

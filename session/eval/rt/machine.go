@@ -81,12 +81,6 @@ func current() *goroutine {
 // TopFrame returns the innermost frame of the calling goroutine, for machine code that has none of its own.
 func TopFrame() *Frame { return current().top }
 
-// InCell reports whether the calling goroutine is running a cell's own statements.
-func (m *Machine) InCell() bool {
-	g := current()
-	return g != nil && g.wake != nil
-}
-
 // NextCell says that the goroutines so far belong to earlier cells.
 func (m *Machine) NextCell() { m.cell.Add(1) }
 

@@ -135,7 +135,7 @@ func TestAnEndedGoroutineIsForgotten(t *testing.T) {
 	for range 200 {
 		m.Main(t.Context(), func(*Frame) {})
 		wg.Go(func() {
-			if m.InCell() {
+			if current() != nil {
 				t.Error("a new goroutine is taken for a cell's")
 			}
 		})
