@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gpush/gpush/session/eval/rt"
+	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 func isSigned(t reflect.Type) bool   { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Int64 }
@@ -85,10 +86,18 @@ func (l *lowerer) compare(op *ssa.BinOp) string {
 		if byAddress {
 			out[0].SetBool((in[0].Pointer() == in[1].Pointer()) == want)
 		} else {
-			out[0].SetBool((in[0].Interface() == in[1].Interface()) == want)
+			out[0].SetBool((in[0].Interface() == comparableTo(in[0], in[1]).Interface()) == want)
 		}
 	})
 	return equal.String()
+}
+
+// comparableTo returns y with x's type, which differs if only one of two arrays or structs is named.
+func comparableTo(x, y reflect.Value) reflect.Value {
+	if x.Kind() == reflect.Interface {
+		return y
+	}
+	return rtype.Reinterpret(y, x.Type())
 }
 
 // condition returns the expression that an if tests.
