@@ -79,7 +79,7 @@ func keepFiles(t *testing.T, files map[string]string) {
 
 func TestRandomKernelsMatchCompiledGo(t *testing.T) {
 	t.Parallel()
-	for name, write := range map[string]func(uint64, int) (script, program string){"kernels": randprog.Kernels, "operators": randprog.Operators} {
+	for name, write := range map[string]func(uint64, int) (script, program string){"kernels": randprog.Kernels, "operators": randprog.Operators, "order": randprog.Order} {
 		t.Run(name, func(t *testing.T) {
 			script, program := write(*firstSeed, *kernels)
 			want := compiledOutput(t, program)

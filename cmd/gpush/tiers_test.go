@@ -32,6 +32,12 @@ func TestProgramsMatchCompiledGoInEachTier(t *testing.T) {
 	for _, path := range glob(t, "testdata/programs/*.go") {
 		t.Run(filepath.Base(path), func(t *testing.T) { compareAll(t, func() string { return read(t, path) }) })
 	}
+	t.Run("order", func(t *testing.T) {
+		compareAll(t, func() string {
+			_, program := randprog.Order(*firstSeed, 5**tierPrograms)
+			return program
+		})
+	})
 	const batch = 100
 	for done := 0; done < *tierPrograms; done += batch {
 		t.Run("random", func(t *testing.T) {

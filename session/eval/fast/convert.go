@@ -70,19 +70,19 @@ func (b *builder) integerToFloat(to ir.Type, from reflect.Type, x *ir.Value) val
 	})
 }
 
-// floatToInteger gives what the interpreter gives, also for a value that does not fit.
+// floatToInteger takes the same way as Go's compiler, so that a value which does not fit gives the same.
 func (b *builder) floatToInteger(to reflect.Type, x *ir.Value) value {
+	word := wordOf(to)
 	signed := func() value {
 		v := b.op(ir.Convert, ir.Int, x)
-		v.Word = pick(to.Kind() == reflect.Int32, ir.Int32, ir.Int64)
-		return value{v}
+		v.Word = pick(word == ir.Int64 || word == ir.Uint32, ir.Int64, ir.Int32)
+		return value{b.extend(word, v)}
 	}
-	if isSigned(to) {
-		return value{b.extend(wordOf(to), signed()[0])}
+	if isSigned(to) || word.IsNarrow() {
+		return signed()
 	}
 	wide, limit := b.floats(ir.F64, value{x})[0], b.f.Fixed(ir.Const, ir.F64, int64(math.Float64bits(1<<63)))
-	converted := b.usually(ir.Less, wide, limit, signed, func() value { return b.callGo(floatToUnsigned, wide) })
-	return value{b.extend(wordOf(to), converted[0])}
+	return b.usually(ir.Less, wide, limit, signed, func() value { return b.callGo(floatToUnsigned, wide) })
 }
 
 func (t *translator) makeInterface(v *ssa.MakeInterface) value {

@@ -63,8 +63,7 @@ func (t *translator) isStoredAtOnce(v *ssa.UnOp) bool {
 	if len(uses) != 1 {
 		return len(uses) == 0
 	}
-	steps := t.fn.Steps[v.Block().Index]
-	for _, step := range steps[1+slices.IndexFunc(steps, func(s lower.Step) bool { return s.Instr == v }):] {
+	for _, step := range t.rest {
 		switch step.Instr.(type) {
 		case *ssa.Alloc, *ssa.FieldAddr, *ssa.IndexAddr, *ssa.BinOp:
 		case *ssa.Store:

@@ -24,7 +24,8 @@ type translator struct {
 	// resultVariable returns where a function that defers must keep a result. If it is nil, the frame is told where that is.
 	resultVariable func(index int) *ir.Value
 
-	blocks    []*ir.Block // by the index of SSA's; nil if it cannot be reached
+	rest      []lower.Step // of the block, after the one being translated
+	blocks    []*ir.Block  // by the index of SSA's; nil if it cannot be reached
 	values    map[ssa.Value]value
 	variables map[ssa.Value]variables // for the values that are set in more than one place
 	arrays    map[ssa.Value]*ir.Value // the addresses of copies, for arrays that are indexed by a variable
@@ -106,7 +107,8 @@ func (t *translator) translateFrom(start *ssa.BasicBlock) {
 		if t.block = t.blocks[b.Index]; t.block == nil {
 			continue
 		}
-		for _, step := range t.fn.Steps[b.Index] {
+		for i, step := range t.fn.Steps[b.Index] {
+			t.rest = t.fn.Steps[b.Index][i+1:]
 			t.moveTo(step.Pos)
 			if v, ok := step.Instr.(ssa.Value); !ok {
 				t.statement(step.Instr)

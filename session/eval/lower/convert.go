@@ -66,20 +66,41 @@ func converter(from, to reflect.Type) func(src, dst reflect.Value) {
 	return nil
 }
 
-func numberConverter[T int64 | uint64 | float64](get func(reflect.Value) T, to reflect.Type) func(src, dst reflect.Value) {
-	switch {
-	case to.Kind() == reflect.Float32:
+type number interface{ int64 | uint64 | float64 }
+
+func numberConverter[T number](get func(reflect.Value) T, to reflect.Type) func(src, dst reflect.Value) {
+	// Each is Go's own conversion, so a float that does not fit gives what compiled code gives.
+	switch to.Kind() {
+	case reflect.Float32:
 		return func(src, dst reflect.Value) { dst.SetFloat(float64(float32(get(src)))) }
-	case isFloat(to):
+	case reflect.Float64:
 		return func(src, dst reflect.Value) { dst.SetFloat(float64(get(src))) }
-	case to.Kind() == reflect.Int32: // a float that does not fit gives what the processor gives
-		return func(src, dst reflect.Value) { dst.SetInt(int64(int32(get(src)))) }
-	case isSigned(to):
-		return func(src, dst reflect.Value) { dst.SetInt(int64(get(src))) }
-	case isUnsigned(to):
-		return func(src, dst reflect.Value) { dst.SetUint(uint64(get(src))) }
+	case reflect.Int8:
+		return toSigned[int8](get)
+	case reflect.Int16:
+		return toSigned[int16](get)
+	case reflect.Int32:
+		return toSigned[int32](get)
+	case reflect.Int64, reflect.Int:
+		return toSigned[int64](get)
+	case reflect.Uint8:
+		return toUnsigned[uint8](get)
+	case reflect.Uint16:
+		return toUnsigned[uint16](get)
+	case reflect.Uint32:
+		return toUnsigned[uint32](get)
+	case reflect.Uint64, reflect.Uint, reflect.Uintptr:
+		return toUnsigned[uint64](get)
 	}
 	return nil
+}
+
+func toSigned[To int8 | int16 | int32 | int64, From number](get func(reflect.Value) From) func(src, dst reflect.Value) {
+	return func(src, dst reflect.Value) { dst.SetInt(int64(To(get(src)))) }
+}
+
+func toUnsigned[To uint8 | uint16 | uint32 | uint64, From number](get func(reflect.Value) From) func(src, dst reflect.Value) {
+	return func(src, dst reflect.Value) { dst.SetUint(uint64(To(get(src)))) }
 }
 
 func (l *lowerer) makeInterface(instr *ssa.MakeInterface) {

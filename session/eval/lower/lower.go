@@ -41,20 +41,21 @@ func (e *Error) Position() token.Pos { return e.Pos }
 
 type lowerer struct {
 	*text
-	link     Linker
-	fn       *ssa.Function
-	plan     *Plan
-	values   map[ssa.Value][]operand // several for a tuple
-	places   map[ssa.Value]place     // addresses that are written out where they are used
-	globals  map[*ssa.Global]operand
-	packed   map[ssa.Value][]ssa.Value
-	presets  map[ssa.Value]reflect.Value // what a literal starts as
-	folded   map[ssa.Instruction]bool    // done as part of another instruction
-	loaded   map[ssa.Value]ssa.Value     // by address, since memory was last written
-	returns  []operand
-	recovers bool
-	rest     []ssa.Instruction // of the block, after the one being lowered
-	cuts     []token.Pos       // where statements start and end
+	link       Linker
+	fn         *ssa.Function
+	plan       *Plan
+	values     map[ssa.Value][]operand // several for a tuple
+	places     map[ssa.Value]place     // addresses that are written out where they are used
+	globals    map[*ssa.Global]operand
+	packed     map[ssa.Value][]ssa.Value
+	presets    map[ssa.Value]reflect.Value // what a literal starts as
+	folded     map[ssa.Instruction]bool    // done as part of another instruction
+	loaded     map[ssa.Value]ssa.Value     // by address, since memory was last written
+	returns    []operand
+	recovers   bool
+	rest       []ssa.Instruction              // of the block, after the one being lowered
+	unfinished map[*ssa.BasicBlock]*scheduler // for the blocks that carry on a statement after an && or ||
+	cuts       []token.Pos                    // where statements start and end
 }
 
 // Function lowers fn and compiles it with yaegi.
@@ -63,7 +64,7 @@ func Function(fn *ssa.Function, link Linker) (code *rt.Code, plan *Plan, err err
 		text: newText(), link: link, fn: fn, plan: newPlan(fn), cuts: statementCuts(fn.Syntax()),
 		values: map[ssa.Value][]operand{}, places: map[ssa.Value]place{}, globals: map[*ssa.Global]operand{},
 		loaded: map[ssa.Value]ssa.Value{}, packed: map[ssa.Value][]ssa.Value{}, folded: map[ssa.Instruction]bool{},
-		presets: map[ssa.Value]reflect.Value{},
+		presets: map[ssa.Value]reflect.Value{}, unfinished: map[*ssa.BasicBlock]*scheduler{},
 	}
 	defer func() {
 		switch r := recover().(type) {
@@ -116,7 +117,7 @@ func (l *lowerer) block(b *ssa.BasicBlock, done []*ssa.BasicBlock, next *ssa.Bas
 		l.fold(instr)
 	}
 	l.presetLiterals(b)
-	order := l.schedule(b.Instrs)
+	order := l.schedule(b)
 	for i, instr := range order {
 		if l.rest = order[i+1:]; effectOf(instr) != computes && effectOf(instr) != loads {
 			clear(l.loaded)
@@ -181,6 +182,9 @@ func (l *lowerer) edge(from, to *ssa.BasicBlock, done []*ssa.BasicBlock, next *s
 
 // reusePhi computes op straight into the φ-node that it feeds, if the rest of the block has no use for that node's old value.
 func (l *lowerer) reusePhi(op *ssa.BinOp) {
+	if l.unfinished[op.Block()] != nil {
+		return // it also has instructions of earlier blocks
+	}
 	for _, use := range *op.Referrers() {
 		phi, ok := use.(*ssa.Phi)
 		if !ok || len(op.Block().Succs) != 1 || op.Block().Succs[0] != phi.Block() {

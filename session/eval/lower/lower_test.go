@@ -204,3 +204,11 @@ func TestYaegiStepsLeadBackToTheirLines(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestSSACommentOnTheEndOfAShortCircuit(t *testing.T) {
+	got, failure := build(t, `func count(bool) int { return 0 }
+		func f() int { x := 1; bump := func() bool { x++; return true }; return x + count(bump() && bump()) }`).run(t)
+	if got != 3 || failure != nil {
+		t.Errorf("got %d, %v: x was read before the && had ended", got, failure)
+	}
+}

@@ -82,41 +82,70 @@ func (l *lowerer) statementAt(pos token.Pos) int {
 	return i
 }
 
-// schedule orders a block as the Go compiler would. The language leaves it open,
-// but in `return x, fill(&x)` the compiler reads x after the call, and programs
-// rely on that. So within a statement, loads wait until something needs them.
-func (l *lowerer) schedule(instrs []ssa.Instruction) []ssa.Instruction {
-	s := scheduler{lowerer: l, waiting: map[ssa.Instruction]bool{}, filling: map[ssa.Value][]ssa.Instruction{}}
-	statement := -1
-	for _, instr := range instrs {
-		at, kind, literal := l.statementAt(positionOf(instr)), effectOf(instr), l.literalFilledBy(instr)
-		if literal != nil {
-			kind = computes
-		}
-		switch within := at < 0 || at == statement; {
-		case l.folded[instr]:
-		case kind == computes && within && slices.ContainsFunc(s.inputs(instr), s.isWaiting):
-			if s.wait(instr); literal != nil {
-				s.filling[literal] = append(s.filling[literal], instr)
-			}
-		case kind == computes && within, kind == calls && within && at >= 0:
-			s.release(instr)
-		case kind == loads && at >= 0:
-			if !within {
-				s.flush()
-				statement = at
-			}
-			s.wait(instr)
-		default:
-			s.flush()
-			s.order = append(s.order, instr)
-		}
+// schedule orders a block as the Go compiler would. The language leaves it open, but in
+// `return x, fill(&x)` the compiler reads x after the call, and programs rely on that.
+//
+// The calls, slice expressions, && and || of a statement happen first, from left to right, and
+// each reads its own operands. So within a statement, a load waits until something needs it, and
+// so does what is computed from it. At an && or ||, they go on waiting until the block where that ends.
+func (l *lowerer) schedule(b *ssa.BasicBlock) []ssa.Instruction {
+	s := l.unfinished[b]
+	if s == nil {
+		s = &scheduler{lowerer: l, statement: -1, waiting: map[ssa.Instruction]bool{}, filling: map[ssa.Value][]ssa.Instruction{}}
+	}
+	s.order = nil
+	for _, instr := range b.Instrs {
+		s.add(instr)
 	}
 	return s.order
 }
 
+func (s *scheduler) add(instr ssa.Instruction) {
+	at, kind, literal := s.statementAt(positionOf(instr)), effectOf(instr), s.literalFilledBy(instr)
+	if literal != nil {
+		kind = computes
+	}
+	_, isPhi := instr.(*ssa.Phi)
+	switch within := at < 0 || at == s.statement; {
+	case s.folded[instr]:
+	case isPhi:
+		s.order = append(s.order, instr)
+	case kind == computes && within && slices.ContainsFunc(s.inputs(instr), s.isWaiting):
+		if s.wait(instr); literal != nil {
+			s.filling[literal] = append(s.filling[literal], instr)
+		}
+	case kind == computes && within, kind == calls && within && at >= 0:
+		s.release(instr)
+	case kind == loads && at >= 0:
+		if !within {
+			s.flush()
+			s.statement = at
+		}
+		s.wait(instr)
+	case s.shortCircuitEnd(instr) != nil:
+		s.release(instr)
+		s.unfinished[s.shortCircuitEnd(instr)] = s
+	default:
+		s.flush()
+		s.order = append(s.order, instr)
+	}
+}
+
+// shortCircuitEnd returns the block that has the value of the && or || that instr starts, if that is in the current statement.
+func (s *scheduler) shortCircuitEnd(instr ssa.Instruction) *ssa.BasicBlock {
+	if _, ok := instr.(*ssa.If); ok {
+		for _, b := range instr.Block().Dominees() {
+			if b.Comment == "binop.done" && s.statement >= 0 && s.statementAt(b.Instrs[0].Pos()) == s.statement {
+				return b
+			}
+		}
+	}
+	return nil
+}
+
 type scheduler struct {
 	*lowerer
+	statement    int // that the waiting instructions belong to
 	order, queue []ssa.Instruction
 	waiting      map[ssa.Instruction]bool        // those of queue that are not in order yet
 	filling      map[ssa.Value][]ssa.Instruction // the queued stores of each composite literal
@@ -159,7 +188,9 @@ func (s *scheduler) inputs(instr ssa.Instruction) []ssa.Instruction {
 			values = []ssa.Value{*operand}
 		}
 		for _, v := range values {
-			if input, ok := v.(ssa.Instruction); ok {
+			if condition, ok := v.(*ssa.BinOp); ok && s.folded[condition] {
+				inputs = append(inputs, s.inputs(condition)...)
+			} else if input, ok := v.(ssa.Instruction); ok {
 				inputs = append(inputs, input)
 			}
 			if self, _ := instr.(ssa.Value); wholeOf(v) != wholeOf(self) && wholeOf(v) != s.literalFilledBy(instr) {
@@ -236,9 +267,10 @@ func effectOf(instr ssa.Instruction) effect {
 		if isLiteral(instr.X) && instr.Low == nil && instr.High == nil {
 			return computes
 		}
+		return calls
 	case *ssa.Lookup:
 		return loads
-	case *ssa.Call:
+	case *ssa.Call, *ssa.MakeSlice, *ssa.MakeChan:
 		return calls
 	}
 	return other
