@@ -122,6 +122,7 @@ type Attributes struct {
 	Registers    int
 	Private      int                                // bytes for a thread
 	Assembly     string                             // PTX
+	Disassemble  func() (string, error)             // the machine code
 	Occupancy    func(threads int) (float64, error) // the part of a multiprocessor's threads that such blocks can use
 }
 

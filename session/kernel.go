@@ -6,8 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/gpu/host"
+	"github.com/gpush/gpush/session/eval"
 )
 
 func (s *Session) describeKernel(c call) error {
@@ -28,8 +33,12 @@ func (s *Session) describeKernel(c call) error {
 		}
 		fmt.Printf("%d bytes of shared memory and at most %d threads a block\n", needs.Shared, needs.MaxThreads)
 		if needs.Occupancy != nil {
-			return printOccupancy(needs)
+			err = printOccupancy(needs)
 		}
+		if code.C != "" {
+			s.printChecks(code.Checks)
+		}
+		return err
 	case "-c":
 		if code.C == "" {
 			return fmt.Errorf("%s is already written in C", c.args[0])
@@ -40,8 +49,15 @@ func (s *Session) describeKernel(c call) error {
 			return errors.New("only a CUDA device has PTX")
 		}
 		fmt.Print(needs.Assembly)
+	case "-sass":
+		if needs.Disassemble == nil {
+			return errors.New("only a CUDA device shows its machine code")
+		}
+		listing, err := needs.Disassemble()
+		fmt.Print(listing)
+		return err
 	default:
-		return fmt.Errorf("unknown option %s: there are -c and -ptx", c.args[1])
+		return fmt.Errorf("unknown option %s: there are -c, -ptx and -sass", c.args[1])
 	}
 	return nil
 }
@@ -57,4 +73,24 @@ func printOccupancy(needs driver.Attributes) error {
 	}
 	fmt.Println("occupancy by threads in a block:", strings.Join(parts, ", "))
 	return nil
+}
+
+// printChecks lists the lines that have checks which were not proved needless.
+func (s *Session) printChecks(checks []*kernel.Message) {
+	var lines []eval.Place
+	columns := map[eval.Place]map[int]bool{} // a line may have been inlined several times
+	for _, check := range checks {
+		line := s.eval.PlaceInKernel(check.Pos)
+		column := line.Column
+		if line.Column = 0; columns[line] == nil {
+			lines, columns[line] = append(lines, line), map[int]bool{}
+		}
+		columns[line][column] = true
+	}
+	if lines == nil {
+		fmt.Println("no checks remain")
+	}
+	for _, line := range lines {
+		fmt.Printf("%s:%d: %s: %.120s\n", line.Name, line.Line, english.Plural(len(columns[line]), "check remains", "checks remain"), display.Printable(strings.TrimSpace(line.Source)))
+	}
 }

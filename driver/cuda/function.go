@@ -13,6 +13,7 @@ import (
 type loaded struct {
 	device   *device
 	handle   cu.Module
+	image    []byte
 	ptx      string
 	prints   bool // it may call printf
 	printed  int  // slots of the driver's, as last read
@@ -21,7 +22,7 @@ type loaded struct {
 }
 
 func (d *device) load(image []byte, ptx string) (*loaded, error) {
-	l := &loaded{device: d, ptx: ptx, prints: ptx == "" || strings.Contains(ptx, "vprintf") || strings.Contains(ptx, "__assertfail")}
+	l := &loaded{device: d, image: image, ptx: ptx, prints: ptx == "" || strings.Contains(ptx, "vprintf") || strings.Contains(ptx, "__assertfail")}
 	return l, d.do(func() (err error) {
 		var log string
 		l.handle, log, err = d.loadCode(image, ptx)
@@ -74,6 +75,7 @@ func (l *loaded) function(symbol string) (*function, error) {
 		}
 		return err
 	})
+	f.attributes.Disassemble = func() (string, error) { return disassemble(l.image, symbol) }
 	f.attributes.Assembly, f.attributes.SafeThreads, f.attributes.Occupancy = l.ptx, f.attributes.MaxThreads, f.occupancy
 	return f, err
 }

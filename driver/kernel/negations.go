@@ -10,6 +10,9 @@ import (
 // does not wrap one of 16 bits, and before version 12.2 it takes the sign of one of 64 bits from the high half alone. Each can
 // arise inside the compiler, from 0 - x in an unrolled loop or an if that picks the lesser value, so the source does not show them.
 // A kernel's PTX is searched instead, and the few that have one are compiled again with every possible negation hidden.
+//
+// NVIDIA's compiler also takes "if x < 0 { x = -x }" to give a number that is never negative, which is wrong for the least integer.
+// That leaves no trace in the PTX, so a negation that is plainly written, and may wrap, is always hidden.
 
 var (
 	ptxInstruction = lazy.Regexp(`(?m)^\s*(?:@!?%\w+\s+)?(\w+)\.([\w.]+)\s+(%\w+),([^;]*);`)
@@ -52,22 +55,34 @@ func MayLoseNegation(ptx string) bool {
 
 func isOrder(comparison string) bool { return comparison[0] == 'l' || comparison[0] == 'g' }
 
-// hideNegations makes opaque every result that a compiler could turn into a negation.
+// isNegation reports whether e is -x, however that is spelled.
+func isNegation(e *Expr) bool {
+	is := func(arg int, n int64) bool {
+		return e.Args[arg].Op == Const && e.Args[arg].Bits == e.Type.Wrap(uint64(n))
+	}
+	switch e.Op {
+	case Sub:
+		return is(0, 0)
+	case Mul:
+		return is(0, -1) || is(1, -1)
+	case Add:
+		return e.Args[0].Op == Xor && is(1, 1)
+	}
+	return e.Op == Neg
+}
+
+// hideNegations makes negations opaque, and if it is asked to, every result that a compiler could turn into one.
 func hideNegations(l *lowering) {
 	word := Scalar(Int32)
 	rewriteExprs(l.Body.Body, func(e *Expr) *Expr {
-		if !e.Type.IsInteger() {
-			return e
-		}
 		mayNegate := e.Op == Neg || e.Op == Sub || e.Op == Mul || e.Op == Xor || e.Op == Div
 		switch {
-		case mayNegate && e.Type.Size < 4:
-			// The compiler must not find an operation on 16 bits, so this one has 32.
+		case !e.Type.IsInteger(), !(isNegation(e) && !e.Exact || mayNegate && l.HideNegations):
+			return e
+		case e.Type.Size < 4: // the compiler must not find an operation on 16 bits, so this one has 32
 			wide := Operation(e.Op, word, mapped(e.Args, func(arg *Expr) *Expr { return Conversion(word, arg) })...)
 			return Conversion(e.Type, Operation(Opaque, word, wide))
-		case mayNegate:
-			return Operation(Opaque, e.Type, e)
 		}
-		return e
+		return Operation(Opaque, e.Type, e)
 	})
 }

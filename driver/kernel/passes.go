@@ -76,7 +76,7 @@ var passes = []pass{
 	{name: "narrow", run: narrow, needed: isCompiled, optional: true},
 	{name: "fence", run: placeFences, needed: isCompiled},
 	{name: "convert", run: convertAsHost, needed: isCompiled},
-	{name: "hide", run: hideNegations, needed: func(l *lowering) bool { return l.HideNegations }},
+	{name: "hide", run: hideNegations, needed: isCompiled},
 	{name: "zero", run: zeroShared, needed: func(l *lowering) bool { return isCompiled(l) && !l.Trusted }},
 	{name: "arguments", run: flattenArguments, needed: isCompiled},
 	{name: "restrict", run: markUnaliased, needed: isCompiled, optional: true},

@@ -85,7 +85,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 		"min float": cudaExtreme("min"), "max float": cudaExtreme("max"),
 		"min double": {"min_double", "static __device__ double min_double(double a, double b) { return a != a || b != b ? a + b : fmin(a, b); }"},
 		"max double": {"max_double", "static __device__ double max_double(double a, double b) { return a != a || b != b ? a + b : fmax(a, b); }"},
-		"opaque":     {"opaque", "static __device__ " + opaque + "}"},
+		"opaque":     {"opaque", "static __device__ u32 opaque(u32 v) { " + moveBytes + " return v; }"},
 	},
 	// A thread keeps its own value if the other does not exist or has ended.
 	shuffle: `template <bool down, class T> static __device__ T shuffle(T v, u64 by) {
@@ -97,11 +97,8 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 }`,
 }
 
-// opaque starts a function that moves each byte to where it is, which neither of NVIDIA's compilers sees through.
-const opaque = `u32 opaque(u32 v) {
-	asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(v));
-	return v;
-`
+// moveBytes moves each byte of v to where it is, which neither of NVIDIA's compilers sees through.
+const moveBytes = `asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(v));`
 
 // cudaExtreme relies on PTX's min and max putting -0 below 0.
 func cudaExtreme(op string) helper {
@@ -163,6 +160,6 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 		"max float":  {"max_float", "static float max_float(float a, float b) { return a > b ? a : b > a ? b : a == b ? as_float(as_uint(a) & as_uint(b)) : a + b; }"},
 		"min double": {"min_double", "static double min_double(double a, double b) { return a < b ? a : b < a ? b : a == b ? as_double(as_ulong(a) | as_ulong(b)) : a + b; }"},
 		"max double": {"max_double", "static double max_double(double a, double b) { return a > b ? a : b > a ? b : a == b ? as_double(as_ulong(a) & as_ulong(b)) : a + b; }"},
-		"opaque":     {"opaque", "static " + opaque + "}"},
+		"opaque":     {"opaque", "static u32 opaque(u32 v) {\n#ifdef __NV_CL_C_VERSION\n\t" + moveBytes + "\n#endif\n\treturn v;\n}"},
 	},
 }

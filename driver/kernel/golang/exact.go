@@ -14,7 +14,7 @@ var exactFunctions map[string]func(c *compiler, args []*kernel.Expr) *kernel.Exp
 func init() {
 	exactFunctions = map[string]func(*compiler, []*kernel.Expr) *kernel.Expr{
 		"Pow": (*compiler).pow, "Log2": (*compiler).log2, "Log10": (*compiler).log10, "Exp2": (*compiler).exp2,
-		"Cbrt": (*compiler).cbrt, "Hypot": (*compiler).hypot, "Gamma": (*compiler).gamma,
+		"Cbrt": (*compiler).cbrt, "Hypot": (*compiler).hypot, "Gamma": (*compiler).gamma, "Nextafter": (*compiler).nextafter,
 	}
 }
 
@@ -168,4 +168,9 @@ func (c *compiler) gamma(args []*kernel.Expr) *kernel.Expr {
 		})
 		finish(native("tgamma", x))
 	})
+}
+
+// nextafter differs from C's only for two zeros.
+func (*compiler) nextafter(args []*kernel.Expr) *kernel.Expr {
+	return kernel.Choice(kernel.Binary(kernel.Eq, args[0], args[1]), args[0], native("nextafter", args...))
 }

@@ -15,7 +15,7 @@ var mathNames = map[string]string{
 	"Sin": "sin", "Cos": "cos", "Tan": "tan", "Asin": "asin", "Acos": "acos", "Atan": "atan", "Atan2": "atan2",
 	"Sinh": "sinh", "Cosh": "cosh", "Tanh": "tanh", "Asinh": "asinh", "Acosh": "acosh", "Atanh": "atanh", "Erf": "erf", "Erfc": "erfc",
 	"Floor": "floor", "Ceil": "ceil", "Trunc": "trunc", "Round": "round", "RoundToEven": "rint",
-	"Mod": "fmod", "Remainder": "remainder", "Copysign": "copysign", "Nextafter": "nextafter", "FMA": "fma",
+	"Mod": "fmod", "Remainder": "remainder", "Copysign": "copysign", "FMA": "fma",
 }
 
 var (
