@@ -21,6 +21,7 @@ type machine struct {
 	driver   string   // the stand-in's folder
 	toolkits []string // NVRTC's folders, in the order of the search
 	settings []string
+	launcher []string // of an MPI job
 }
 
 // newMachine builds the stand-in.
@@ -82,7 +83,7 @@ func (m machine) setting(settings ...string) machine {
 func (m machine) run(t *testing.T, file, script string, args ...string) (output string, status int) {
 	log := filepath.Join(t.TempDir(), "log")
 	path := strings.Join(append([]string{m.driver}, m.toolkits...), ":")
-	command := slices.Concat([]string{"GPUSH_DEVICE=", "GPUSH_NVRTC=", "STANDIN_LOG=" + log, "LD_LIBRARY_PATH=" + path}, m.settings, []string{"gpush"}, args)
+	command := slices.Concat([]string{"GPUSH_DEVICE=", "GPUSH_NVRTC=", "STANDIN_LOG=" + log, "LD_LIBRARY_PATH=" + path}, m.settings, m.launcher, []string{"gpush"}, args)
 	got := run(t, file, script, "env", command...)
 	logged, _ := os.ReadFile(log) // there may be none
 	return got.stdout + got.stderr + string(logged), got.status

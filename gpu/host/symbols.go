@@ -114,6 +114,7 @@ var Symbols = map[string]func() table{
 			"Arange":           gpu_internal_ops.Arange,
 			"Axis":             (*gpu_internal_ops.Axis)(nil),
 			"Check":            gpu_internal_ops.Check,
+			"Combine":          gpu_internal_ops.Combine,
 			"Count":            gpu_internal_ops.Count,
 			"Fill":             gpu_internal_ops.Fill,
 			"Full":             gpu_internal_ops.Full,

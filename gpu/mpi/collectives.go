@@ -7,7 +7,11 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"unsafe"
 
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/gpu/internal/buffer"
+	"github.com/gpush/gpush/gpu/internal/ops"
 	"github.com/gpush/gpush/gpu/mpi/job"
 )
 
@@ -90,7 +94,7 @@ func Bcast(b any, root int) {
 	w, d := world(op), dataOf(op, b)
 	checkRank(op, root)
 	defer agree(op, w, fmt.Sprintf("from %d of %s", root, d.describe(1)))()
-	if w == nil {
+	if w == nil || bcastDirectly(w, d, root) {
 		return
 	}
 	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
@@ -117,24 +121,38 @@ func Allreduce(b any, how Op) {
 	} else if how < Sum || how > Max {
 		fail(op, "%d is not mpi.Sum, mpi.Prod, mpi.Min or mpi.Max", how)
 	}
-	integers, risky := job.IntegersOf(number), false
-	if w != nil && integers != nil && (how == Sum || how == Prod) {
-		inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
-			risky = risky || integers.MayOverflow(d.read(offset, piece), how, Size())
-		})
-	}
+	risky := w != nil && mayOverflow(d, number, how)
 	end, risky := agreeAndPoll(op, w, fmt.Sprintf("(%s) of %s", [...]string{"Sum", "Prod", "Min", "Max"}[how], d.describe(1)), risky)
 	defer end()
 	switch {
 	case w == nil:
 	case risky:
 		reduceExactly(w, d, number, how)
-	default:
+	case !reduceDirectly(w, d, number, how):
 		inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
 			must(op, w.Allreduce(d.read(offset, piece), number, how))
 			d.write(offset, piece)
 		})
 	}
+}
+
+// mayOverflow reports whether this rank has an integer that is large enough for a result to overflow.
+func mayOverflow(d data, number reflect.Type, how Op) (may bool) {
+	integers := job.IntegersOf(number)
+	if integers == nil || how != Sum && how != Prod {
+		return false
+	}
+	if d.canShare() && d.bytes >= minDirect { // it need not come to the host at all
+		var least, greatest uint64 // room for any integer, whose other bytes read as zeros
+		numbers := d.buffer.As(buffer.ElementOf(d.op, number))
+		ops.Min(numbers, unsafe.Pointer(&least))
+		ops.Max(numbers, unsafe.Pointer(&greatest))
+		return integers.MayOverflow(driver.Bytes([]uint64{least, greatest}), how, Size())
+	}
+	inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
+		may = may || integers.MayOverflow(d.read(offset, piece), how, Size())
+	})
+	return may
 }
 
 // reduceExactly is Allreduce for integers that are large enough to overflow.
@@ -173,6 +191,9 @@ func Gather(all, part any, root int) {
 		return
 	}
 	own = own.apartFrom(whole)
+	if gatherDirectly(w, whole, own, root) {
+		return
+	}
 	inPieces(own.bytes, Size(), func(offset int, piece, parts []byte) {
 		must(op, w.Gather(parts, own.read(offset, piece), root))
 		for rank := 0; Rank() == root && rank < Size(); rank++ {
@@ -191,6 +212,9 @@ func Scatter(part, all any, root int) {
 		return
 	}
 	whole = whole.apartFrom(own)
+	if scatterDirectly(w, whole, own, root) {
+		return
+	}
 	inPieces(own.bytes, Size(), func(offset int, piece, parts []byte) {
 		for rank := 0; Rank() == root && rank < Size(); rank++ {
 			whole.read(rank*own.bytes+offset, parts[rank*len(piece):][:len(piece)])

@@ -24,6 +24,7 @@ type envelope struct {
 	from, bulkTag int32
 	bytes         int
 	contents      [120]byte // their description
+	offer         offer     // of a window that holds the first piece
 	data          [32 << 10]byte
 }
 
@@ -31,6 +32,11 @@ var (
 	envelopes = sync.Pool{New: func() any { return new(envelope) }}
 	bulkTags  atomic.Uint32
 )
+
+// Half of the tags in bulk are for data, and half for the answers to those.
+const dataTags = job.FarewellTag / 2
+
+func answerTag(bulkTag int) int { return dataTags + bulkTag }
 
 func (e *envelope) upTo(dataBytes int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(e)), int(unsafe.Offsetof(e.data))+dataBytes)
@@ -69,8 +75,12 @@ func send(d data, to, tag int) (finish func()) {
 	}
 	checkPartner(d.op, to)
 	w, e := world(d.op), envelopes.Get().(*envelope)
-	e.from, e.bulkTag, e.contents = int32(Rank()), int32(bulkTags.Add(1)%job.FarewellTag), contentsOf(d)
-	e.bytes = d.bytes
+	e.from, e.bulkTag, e.contents = int32(Rank()), int32(bulkTags.Add(1)%dataTags), contentsOf(d)
+	e.bytes, e.offer = d.bytes, offer{}
+	own := offerWindow(d, to)
+	if own != nil {
+		e.offer = own.offer
+	}
 	enclosed := 0
 	if d.bytes <= len(e.data) {
 		enclosed = len(d.read(0, e.data[:d.bytes]))
@@ -81,6 +91,9 @@ func send(d data, to, tag int) (finish func()) {
 	} else {
 		go func() {
 			defer func() { done <- recover() }()
+			if own != nil && sendDirectly(w, d, own, to, int(e.bulkTag)) {
+				return
+			}
 			inPieces(d.bytes, 0, func(offset int, piece, _ []byte) {
 				must(d.op, w.Send(d.read(offset, piece), to, int(e.bulkTag), true).Wait())
 			})
@@ -114,20 +127,20 @@ func receive(d data, from, tag int) int {
 	must(d.op, w.Recv(e.upTo(len(e.data)), from, tag, false).Wait())
 	defer envelopes.Put(e)
 	if e.contents != contentsOf(d) {
-		receiveBulk(d.op, w, e, func(int, []byte) {}) // or its sender would wait for ever
+		receiveBulk(w, data{op: d.op}, e, func(int, []byte) {}) // or its sender would wait for ever
 		fail(d.op, "rank %d sent %s, and rank %d expects %s", e.from, bytes.TrimRight(e.contents[:], "\x00"), Rank(), d.describe(1))
 	}
 	if d.bytes <= len(e.data) {
 		d.write(0, e.data[:d.bytes])
 	}
-	receiveBulk(d.op, w, e, d.write)
+	receiveBulk(w, d, e, d.write)
 	return int(e.from)
 }
 
-func receiveBulk(op string, w *job.World, e *envelope, write func(offset int, piece []byte)) {
-	if e.bytes > len(e.data) {
+func receiveBulk(w *job.World, d data, e *envelope, write func(offset int, piece []byte)) {
+	if e.bytes > len(e.data) && !receiveDirectly(w, d, e) {
 		inPieces(e.bytes, 0, func(offset int, piece, _ []byte) {
-			must(op, w.Recv(piece, int(e.from), int(e.bulkTag), true).Wait())
+			must(d.op, w.Recv(piece, int(e.from), int(e.bulkTag), true).Wait())
 			write(offset, piece)
 		})
 	}

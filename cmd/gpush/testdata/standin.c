@@ -3,10 +3,12 @@
 //
 //   STANDIN_CARDS    the architecture of each card, as in "61,90"; later cards have more multiprocessors
 //   STANDIN_VERSION  the driver's, as in 12060
-//   STANDIN_REFUSES  "create" or "export": the step at which exportable memory fails, though it is advertised
+//   STANDIN_REFUSES  "create" or "export": the step at which exportable memory fails, though it is advertised;
+//                    "share" or "open": the step at which passing memory to another process does
 //   STANDIN_PEERS    set if the cards can reach each other
 //   STANDIN_LOG      a file that gets a line for each allocation, module and copy between cards
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -71,8 +73,28 @@ int cuCtxGetDevice(int *device) { return *device = current, 0; }
 
 int cuMemGetInfo_v2(size_t *free, size_t *total) { return *free = *total = memory, 0; }
 int cuMemAllocHost_v2(void **p, size_t size) { return (*p = calloc(1, size)) ? 0 : OUT_OF_MEMORY; }
-int cuMemAlloc_v2(void **p, size_t size) { return note("plain memory"), (*p = aligned_alloc(512, size)) ? 0 : OUT_OF_MEMORY; }
-int cuMemFree_v2(void *p) { return free(p), 0; }
+
+// Plain memory is a memory file too, which another process opens through /proc. Its handle is in the page before it.
+enum { PAGE = 64 << 10 };
+typedef struct { char path[56]; size_t size; } IpcHandle;
+static int mapFile(void **p, int fd, size_t size) {
+	char *start = mmap(0, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return start == MAP_FAILED ? OUT_OF_MEMORY : (*p = start + PAGE, 0);
+}
+static IpcHandle *headerOf(void *p) { return (IpcHandle *)((char *)p - PAGE); }
+int cuMemAlloc_v2(void **p, size_t size) {
+	int fd = memfd_create("stand-in", MFD_CLOEXEC);
+	note("plain memory");
+	if (size > memory || ftruncate(fd, PAGE + size) || mapFile(p, fd, size)) return OUT_OF_MEMORY;
+	headerOf(*p)->size = size;
+	return sprintf(headerOf(*p)->path, "/proc/%d/fd/%d", getpid(), fd), 0;
+}
+int cuMemFree_v2(void *p) { return close(atoi(strrchr(headerOf(p)->path, '/') + 1)), munmap(headerOf(p), PAGE + headerOf(p)->size); }
+int cuIpcGetMemHandle(IpcHandle *h, void *p) { return is("STANDIN_REFUSES", "share") ? NOT_SUPPORTED : (*h = *headerOf(p), 0); }
+int cuIpcOpenMemHandle_v2(void **p, IpcHandle h, unsigned flags) {
+	if (is("STANDIN_REFUSES", "open")) return NOT_SUPPORTED;
+	return note("another process's memory"), mapFile(p, open(h.path, O_RDWR), h.size);
+}
 
 // An allocation's handle is the descriptor of a memory file.
 int cuMemGetAllocationGranularity(size_t *unit, void *prop, int option) { return *unit = 2 << 20, 0; }

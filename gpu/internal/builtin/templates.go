@@ -121,6 +121,32 @@ b1: {
 }
 `}
 
+// Combine is source.Combine.
+var Combine = &Template{`func "Combine"(buffer dst *T dst_len, buffer a *T a_len, buffer b *T b_len, function op)
+var i int64
+var k int64
+var t int64
+var result T
+{
+	i = 0
+	b1: loop {
+		if not(lt(i, 4)) {
+			exit b1
+		}
+		k = i
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		if lt(t, dst_len) {
+			unchecked fail ge(convert[uint64](t), convert[uint64](a_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 a_len)
+			unchecked fail ge(convert[uint64](t), convert[uint64](b_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 b_len)
+			invoke (result) = op(deref(offset(a, t)), deref(offset(b, t)))
+			unchecked fail ge(convert[uint64](t), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 dst_len)
+			deref(offset(dst, t)) = result
+		}
+		i = add(i, 1)
+	}
+}
+`}
+
 // Convert is source.Convert.
 var Convert = &Template{`func "Convert"(value v T)
 result result A
@@ -305,6 +331,16 @@ var t A
 // MayWrap is source.MayWrap.
 var MayWrap = &Template{`func "MayWrap"(value _ T, value _$2 T, value _$3 T)
 {
+}
+`}
+
+// Multiply is source.Multiply.
+var Multiply = &Template{`func "Multiply"(value a A, value b A)
+result result A
+var t A
+{
+	t = mul(a, b)
+	result = t
 }
 `}
 

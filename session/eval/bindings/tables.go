@@ -1295,6 +1295,8 @@ var tables = map[string]func() table{
 			"ReadSource":     driver.ReadSource,
 			"SetCurrent":     driver.SetCurrent,
 			"Shape":          (*driver.Shape)(nil),
+			"SharedHandle":   (*driver.SharedHandle)(nil),
+			"Sharer":         (*driver.Sharer)(nil),
 			"ShortFloat":     driver.ShortFloat,
 			"Source":         (*driver.Source)(nil),
 			"Stream":         (*driver.Stream)(nil),

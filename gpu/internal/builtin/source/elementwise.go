@@ -34,6 +34,17 @@ func CountUp[T gpu.Number](t gpu.Thread, dst []T) {
 	}
 }
 
+// Combine sets each element to op of those of a and b.
+//
+//gpu:unchecked
+func Combine[T any](t gpu.Thread, dst, a, b []T, op func(a, b T) T) {
+	for k := range builtin.Few {
+		if i := nth(t, k); i < len(dst) {
+			dst[i] = op(a[i], b[i])
+		}
+	}
+}
+
 // PlaceColumnMajor writes src, which is column-major data from index first on, where it belongs in row-major dst.
 //
 //gpu:unchecked

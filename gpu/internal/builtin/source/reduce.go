@@ -88,6 +88,9 @@ func Convert[T, A gpu.Number](v T) A { return A(v) }
 // Add is a + b.
 func Add[A gpu.Number](a, b A) A { return a + b }
 
+// Multiply is a * b.
+func Multiply[A gpu.Number](a, b A) A { return a * b }
+
 // Least is min.
 func Least[A gpu.Number](a, b A) A { return min(a, b) }
 
