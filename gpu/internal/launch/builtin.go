@@ -15,6 +15,7 @@ import (
 // A BuiltIn is one of gpush's own kernels, with its types.
 type BuiltIn struct {
 	Kernel *builtin.Template // nil for Map's
+	Lean   *builtin.Template // if set, is used where Kernel needs more shared memory than there is
 	Elem   *buffer.Element
 	Total  *buffer.Element // what a reduction adds up in
 	Pairs  bool            // see builtin.Map
@@ -106,7 +107,7 @@ func (b BuiltIn) load(op string, d *device.Device, args []any) *Kernel {
 	code, err := template.Link(functions)
 	device.Must(op, err)
 	if shared := code.StaticShared(); shared > d.Info.Limits.Shared {
-		device.Fail(op, "this needs %d bytes of shared memory, and %s has %d: use smaller elements", shared, d.Info.Name(), d.Info.Limits.Shared)
+		return b.loadLean(op, d, args, shared)
 	}
 	// The size of a block is a power of two. A device may tell only once it has the kernel that one is too large.
 	for most := min(blockThreads, d.Info.Limits.Threads, d.Info.Limits.Block[0]); k.threads == 0 || most < k.threads; most = k.attributes.SafeThreads {
@@ -114,5 +115,17 @@ func (b BuiltIn) load(op string, d *device.Device, args []any) *Kernel {
 		code.Threads = k.threads
 		k.load(op, d, code)
 	}
+	if k.attributes.Shared > d.Info.Limits.Shared { // Mesa's compiler takes twice what is declared
+		return b.loadLean(op, d, args, k.attributes.Shared)
+	}
 	return k
+}
+
+// loadLean is load for a device that does not have the shared memory that b.Kernel needs.
+func (b BuiltIn) loadLean(op string, d *device.Device, args []any, needed int) *Kernel {
+	if b.Lean == nil {
+		device.Fail(op, "this needs %d bytes of shared memory, and %s has %d: use smaller elements", needed, d.Info.Name(), d.Info.Limits.Shared)
+	}
+	b.Kernel, b.Lean = b.Lean, nil
+	return b.load(op, d, args)
 }

@@ -169,9 +169,6 @@ func scan(op string, dst, src, room *buffer.Array, check *builtin.Template) {
 		launch.BuiltIn{Kernel: builtin.Reduce, Elem: dst.Element, Total: dst.Element}.Launch(op, d, tiles, totals, src, builtin.Same, builtin.Add)
 		scan(op, totals, totals, room.View(tiles.Count, room.N), builtin.MayWrap)
 	}
-	k := launch.BuiltIn{Kernel: builtin.Scan, Elem: dst.Element}
-	if needed := (builtin.TileSize + 3*builtin.TileRows) * dst.Element.Size; needed > d.Info.Limits.Shared {
-		k.Kernel = builtin.ScanInPlace
-	}
+	k := launch.BuiltIn{Kernel: builtin.Scan, Lean: builtin.ScanInPlace, Elem: dst.Element}
 	k.Launch(op, d, tiles, dst, src, totals, check)
 }
