@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html"
+	"strings"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/gpu/display"
@@ -21,16 +22,34 @@ func DeviceTable(backends driver.Backends, current string) display.Bundle {
 		}
 		rows = append(rows, []string{
 			mark + d.Name(), d.Model, host.Size(d.Memory), fmt.Sprint(d.Units), fmt.Sprint(d.Limits.Threads), host.Size(d.Limits.Shared),
-			cmp.Or(d.PCI, "-"), cmp.Or(d.CPUs, "all"),
+			cmp.Or(d.PCI, "-"), cmp.Or(d.CPUs, "all"), cmp.Or(lacks(d), "-"),
 		})
 	}
-	table := display.Table([]string{"  DEVICE", "MODEL", "MEMORY", "UNITS", "THREADS/BLOCK", "SHARED/BLOCK", "PCI", "NEAR CPUS"}, rows)
+	table := display.Table([]string{"  DEVICE", "MODEL", "MEMORY", "UNITS", "THREADS/BLOCK", "SHARED/BLOCK", "PCI", "NEAR CPUS", "LACKS"}, rows)
 	for _, reason := range missing {
 		note := fmt.Sprint("no device for ", reason)
 		table["text/plain"] += "\n" + note
 		table["text/html"] += "<p>" + html.EscapeString(note) + "</p>"
 	}
 	return table
+}
+
+// lacks names what a device does not have that most do.
+func lacks(d driver.Info) string {
+	var names []string
+	if !d.Features.Float64 {
+		names = append(names, "float64")
+	}
+	if !d.Features.ExactDivision {
+		names = append(names, "exact division")
+	}
+	if !d.Features.Subnormals {
+		names = append(names, "subnormals")
+	}
+	if d.Limits.Allocation != 0 {
+		names = append(names, "buffers over "+host.Size(d.Limits.Allocation))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (s *Session) listDevices(call) error {
