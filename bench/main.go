@@ -1,6 +1,6 @@
 // Bench runs gpush beside its peers and prints tables of medians and ratios.
 //
-//	go run ./bench [-gpush PATH] [-only PATTERN] [gpu] [kernels] [nogpu] [recovery] [host] [wide]
+//	go run ./bench [-gpush PATH] [-only PATTERN] [gpu] [ranks] [kernels] [nogpu] [recovery] [host] [wide]
 //
 // gpu needs an NVIDIA GPU, nvcc, and python3 with CuPy, PyTorch and Numba; recovery needs the GPU.
 // kernels needs the GPU and NVRTC. It times 30 kernels in Go beside the same algorithms in CUDA C.
