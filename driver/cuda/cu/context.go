@@ -122,7 +122,7 @@ func pushed() Context {
 	return 0
 }
 
-// CtxPushCurrent is cuCtxPushCurrent. It has no effect on package gpu, which stays on the session's context.
+// CtxPushCurrent is cuCtxPushCurrent. It has no effect on package gpu, which stays on the primary context.
 func CtxPushCurrent(c Context) error {
 	if c == 0 {
 		return &Error{"cuCtxPushCurrent", ErrorInvalidValue}
@@ -137,7 +137,7 @@ func CtxPushCurrent(c Context) error {
 	return err
 }
 
-// CtxPopCurrent is cuCtxPopCurrent. The session's own context cannot be popped.
+// CtxPopCurrent is cuCtxPopCurrent. The context of package gpu cannot be popped.
 func CtxPopCurrent() (popped Context, err error) {
 	change(func(stack []Context) []Context {
 		if len(stack) == 0 {

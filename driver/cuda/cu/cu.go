@@ -2,7 +2,7 @@
 // with "cu" in front, but returns its results and an error, which errors.Is matches with a Result.
 //
 // The driver is loaded and initialized at the first call. Calls work from any goroutine, on the
-// session's context unless another has been pushed. Host memory is a slice of numbers, or of arrays
+// context of package gpu unless another has been pushed. Host memory is a slice of numbers, or of arrays
 // or structs of them, or a pointer to one.
 package cu
 
