@@ -17,6 +17,7 @@ type Wide struct {
 	rows  [30]Node
 	count uint8
 }
+type Board [9][9]int16
 type Key struct {
 	name string
 	n    int8
@@ -37,6 +38,7 @@ func (n *Node) String() string {
 	return fmt.Sprint(n.name, n.tags, n.held != nil, n.next)
 }
 func (w Wide) with(i uint8, n Node) Wide { w.rows[i], w.count = n, w.count+1; return w }
+func (b Board) turned(v int16) (t Board) { for i, row := range b { for j := range row { t[j][8-i] = row[j] + v } }; t[0][v&7]++; return }
 func grow(depth int, s string) *Node {
 	var pad [40]int16
 	if pad[depth%40] = int16(depth); depth == 0 {
@@ -77,7 +79,7 @@ const (
 func (g *generator) heapStatement() {
 	name := fmt.Sprintf("names[int(%s)%%len(names)]", g.index(9, 1))
 	key := fmt.Sprintf("(Key{name: %s, n: %s %% 2, any: %s})", name, g.expr("int8", 1), choose(g, "nil", "list", name, g.index(2, 1)))
-	switch g.IntN(16) {
+	switch g.IntN(17) {
 	case 0:
 		g.line("list = &Node{%s + text, list, []int16{%s, 1}, %s}", name, g.expr("int16", 1), choose(g, "nil", "list", g.expr("Pair", 1), g.expr("Level", 1)))
 	case 1:
@@ -102,13 +104,15 @@ func (g *generator) heapStatement() {
 	case 10:
 		g.line("if n, ok := list.held.(*Node); ok { list.held = Level(len(n.name)) } else if list.held != nil { %s = list.held.Weight() }", g.variable("int64", true))
 	case 11:
-		g.line("fmt.Println(%s %s %s, copy(names, names[1:]), max(text, list.name))", name, choose(g, "<", "==", ">=", "!="), choose(g, "text", "list.name", "names[0]"))
+		g.line("fmt.Println(%s %s %s, max(text, list.name)); copy(names, names[1:])", name, choose(g, "<", "==", ">=", "!="), choose(g, "text", "list.name", "names[0]"))
 	case 12:
 		g.line("z = %s", choose(g, "-z + 1i", "z / complex(2, 0)", "complex(imag(z), tame("+g.expr("float64", 1)+"))", "complex128(complex64(z))"))
 	case 13, 14:
 		typ := choose(g, "int", "uint8", "int32", "float64")
 		sum, other := g.variable(typ, true), g.variable(typ, true)
 		g.line("for i, p := 0, &%s; i < 5; i++ { if %s { %s += %s }; %s }", other, g.expr("bool", 1), sum, g.expr(typ, 1), choose(g, "_ = p", "*p++", "table[i]++; _ = p"))
+	case 15:
+		g.line("{ var b Board; for range 2 { b = b.turned(%s) }; %s = b[%s][8]; fmt.Println(b == b.turned(0)) }", g.expr("int16", 1), g.variable("int16", true), g.index(9, 1))
 	default:
 		g.line("{ b := append([]byte(%s), text...); b = append(b, 'x', %s); text = string(b[len(b)/2:]) }", name, g.index(100, 1))
 	}

@@ -58,6 +58,9 @@ func (b *builder) receive(op ir.Op, places []ir.Place, from ...*ir.Value) value 
 }
 
 func (b *builder) add(v *ir.Value) *ir.Value {
+	if v.ID > maxValues {
+		panic(errTooLarge)
+	}
 	v.Site = len(b.stacks) - 1
 	b.block.Values = append(b.block.Values, v)
 	return v

@@ -24,6 +24,12 @@ func (t *translator) builtin(v *ssa.Call, name string) value {
 	case "delete":
 		typ, m, key := t.typeOf(args[0]), t.word(args[0]), t.value(args[1])
 		return t.callGo(goabi.MapDelete, t.descriptor(typ), m, t.lend(typ.Key(), key))
+	case "clear":
+		typ, x := t.typeOf(args[0]), t.value(args[0])
+		if typ.Kind() == reflect.Map {
+			return t.callGo(goabi.MapClear, t.descriptor(typ), x[0])
+		}
+		return t.callGo(goabi.ClearSlice, t.descriptor(typ.Elem()), x[0], x[1])
 	case "min", "max":
 		if typ := t.typeOf(v); typ.Kind() != reflect.String {
 			best := t.word(args[0])
@@ -62,7 +68,7 @@ func (t *translator) length(v *ssa.Call, capacity bool) value {
 	case reflect.Map:
 		return t.callGo(goabi.MapLen, t.word(arg))
 	case reflect.Chan:
-		return t.reflected(v)
+		return t.callGo(pick(capacity, goabi.ChannelCap, goabi.ChannelLen), t.word(arg))
 	}
 	return value{t.value(arg)[pick(capacity, 2, 1)]}
 }

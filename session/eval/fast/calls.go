@@ -54,6 +54,10 @@ func (t *translator) callExpression(v *ssa.Call) value {
 	if anyLarge(params, results) {
 		return t.reflected(v)
 	}
+	return t.callPassable(call, params, results)
+}
+
+func (t *translator) callPassable(call *ssa.CallCommon, params, results []reflect.Type) value {
 	if call.IsInvoke() {
 		return t.invoke(call, params, results)
 	}
@@ -91,9 +95,10 @@ func (t *translator) invoke(call *ssa.CallCommon, params, results []reflect.Type
 
 // Limits on inlining, in steps.
 const (
-	maxInlined      = 120
-	maxInlinedInAll = 3000
-	maxInlineDepth  = 6
+	maxInlined        = 120
+	maxInlinedLiteral = 600 // which is seldom called from more than one place
+	maxInlinedInAll   = 3000
+	maxInlineDepth    = 6
 )
 
 // callKnown inlines a call, or else makes it.
@@ -130,7 +135,8 @@ func (t *translator) inlinable(r *rt.Routine) *function {
 	if err != nil {
 		return nil // the call will report it
 	}
-	if callee := code.Compiler.(*function); callee.size() <= maxInlined && !callee.defers() {
+	callee := code.Compiler.(*function)
+	if callee.size() <= pick(callee.Func.Parent() != nil, maxInlinedLiteral, maxInlined) && !callee.defers() {
 		return callee
 	}
 	return nil
@@ -139,12 +145,17 @@ func (t *translator) inlinable(r *rt.Routine) *function {
 func (t *translator) inline(callee *function, free, args []value, results []reflect.Type) value {
 	inner, site := t.newTranslator(callee, t), t.stacks[len(t.stacks)-1]
 	held, after := t.newVariables(results...), t.f.NewBlock(t.block.Loop, t.block.Cold)
+	var returned []value // by each return statement
 	inner.leave = func(results []value) {
+		returned = append(returned, flatten(results))
 		t.set(held, flatten(results))
 		t.jump(after)
 	}
 	inner.bind(free, args)
 	inner.translateFrom(callee.Func.Blocks[0])
 	t.block, t.stacks = after, append(t.stacks, site)
+	if len(returned) == 1 {
+		return returned[0] // so that a closure among them, such as an iterator, is still known
+	}
 	return t.get(held)
 }

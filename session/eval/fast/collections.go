@@ -97,13 +97,3 @@ func (b *builder) nextRune(iterator *ir.Value, finished func() value) value {
 		return value{b.int(1), at, decoded[0]}
 	}, finished)
 }
-
-func (t *translator) receiveFrom(v *ssa.UnOp) value {
-	typ, channel := t.typeOf(v.X), t.word(v.X)
-	into := t.lend(typ.Elem(), t.zero(typ.Elem()))
-	ok := t.callGo(rt.Receive, t.descriptor(typ), channel, into)[0]
-	if v.CommaOk {
-		return append(t.view(typ.Elem(), into), ok)
-	}
-	return t.view(typ.Elem(), into)
-}

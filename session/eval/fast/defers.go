@@ -91,22 +91,35 @@ func (b *builder) translateProtected(fn *function, record reflect.Type) {
 	t.translateFrom(fn.Func.Blocks[0])
 }
 
-// deferCall queues the commonest calls without reflect: those with no argument, or one pointer.
+// deferCall saves the operands in a record, and queues that with a piece of code that makes the call from it.
 func (t *translator) deferCall(instr *ssa.Defer) {
 	call := instr.Common()
-	if _, builtin := call.Value.(*ssa.Builtin); builtin || call.IsInvoke() || instr.DeferStack != nil || len(call.Args) > 1 {
+	params, results := t.operandTypes(call.Args), lower.TypesOf(call.Signature().Results(), t.fn.link)
+	if _, builtin := call.Value.(*ssa.Builtin); builtin || instr.DeferStack != nil || anyLarge(params, results) {
 		t.reflected(instr)
 		return
 	}
-	typ, arg := lower.TypeOf(lower.Signature(call.Signature()), t.fn.link), t.zeroOf(ir.Ptr)
-	params, results := partsOf(typ)
-	takesOther := len(params) == 1 && params[0].Kind() != reflect.Pointer
-	if takesOther || anyLarge(results) || signatureOf(nil, results).Bytes > 0 {
-		t.reflected(instr)
-		return
+	operands, bind := lower.Callee(call, t.fn.link)
+	record := rt.RecordOf(t.operandTypes(operands))
+	saved := &rt.SavedCall{Pos: instr.Pos(), Record: record, Bind: bind}
+
+	b := newBuilder(t.tier, t.span)
+	b.block.Cold = true // so that it inlines nothing, and cannot go out of date
+	_, args := b.begin([]reflect.Type{reflect.TypeFor[*rt.Frame](), reflect.TypeFor[unsafe.Pointer]()}, nil)
+	caller := b.newTranslator(t.fn, nil)
+	caller.saved = map[ssa.Value]value{}
+	for i, v := range operands {
+		caller.saved[v] = b.view(record.Field(i).Type, b.offset(args[1][0], int64(record.Field(i).Offset)))
 	}
-	if len(params) == 1 {
-		arg = t.word(call.Args[0])
+	caller.callPassable(call, params, results)
+	b.ret(nil)
+	saved.Code = b.finish(t.fn.code.Name)
+
+	values := t.all(operands)
+	if call.IsInvoke() {
+		t.checkNotNil(values[0][0])
 	}
-	t.callGo((*rt.Frame).DeferDirect, t.frame, t.descriptor(typ), t.word(call.Value), arg, t.int(int64(instr.Pos())))
+	t.throughRecord(record, values, func(address *ir.Value) {
+		t.callGo((*rt.Frame).DeferSaved, t.frame, t.pointer(unsafe.Pointer(saved)), address)
+	})
 }

@@ -10,6 +10,7 @@
 package fast
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -88,7 +89,9 @@ type function struct {
 }
 
 // The time to compile grows faster than a function's size, so a very large one stays with the interpreter.
-const maxSteps = 20_000
+const maxSteps, maxValues = 20_000, 200_000
+
+var errTooLarge = errors.New("too large")
 
 func (fn *function) size() (steps int) {
 	for _, block := range fn.Steps {
@@ -116,7 +119,7 @@ func (fn *function) Compile(block int, span rt.Span) (native *rt.Native) {
 	defer fn.link.Unlock()
 	defer func() {
 		// The interpreter can run whatever this tier cannot.
-		if fault := recover(); fault != nil && fn.tier.isStrict() {
+		if fault := recover(); fault != nil && fault != any(errTooLarge) && fn.tier.isStrict() {
 			panic(rt.Fatal{Err: fmt.Errorf("internal error in compiling %s: %v", fn.code.Name, fault)})
 		}
 	}()

@@ -14,7 +14,8 @@ type value = []*ir.Value
 
 func flatten(values []value) value { return slices.Concat(values...) }
 
-const maxWords = 64
+// A value of more words than this is large. Each pointer that is stored costs far more code than a number.
+const maxWords, maxWordsWithPointers = 256, 64
 
 // A part is one word of a type.
 type part struct {
@@ -54,7 +55,7 @@ func shapeOf(t reflect.Type) *shape {
 			s.hasPointers = s.hasPointers || word == ir.Pointer
 		}
 	}
-	if s.large = s.large || len(s.parts) > maxWords; s.large {
+	if s.large = s.large || len(s.parts) > pick(s.hasPointers, maxWordsWithPointers, maxWords); s.large {
 		s.parts = []part{{0, ir.Pointer}}
 	}
 	shapes.Store(t, s)

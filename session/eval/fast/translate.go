@@ -24,17 +24,20 @@ type translator struct {
 	// resultVariable returns where a function that defers must keep a result. If it is nil, the frame is told where that is.
 	resultVariable func(index int) *ir.Value
 
-	rest      []lower.Step // of the block, after the one being translated
-	blocks    []*ir.Block  // by the index of SSA's; nil if it cannot be reached
+	rest      []lower.Step            // of the block, after the one being translated
+	blocks    []*ir.Block             // by the index of SSA's; nil if it cannot be reached
+	latches   map[*ir.Block]*ir.Block // by the head of the loop
 	values    map[ssa.Value]value
 	variables map[ssa.Value]variables // for the values that are set in more than one place
+	saved     map[ssa.Value]value     // the operands of a deferred call, in the code that makes it
 	arrays    map[ssa.Value]*ir.Value // the addresses of copies, for arrays that are indexed by a variable
 }
 
 func (b *builder) newTranslator(fn *function, outer *translator) *translator {
 	return &translator{
 		builder: b, fn: fn, outer: outer, callers: b.stacks[len(b.stacks)-1],
-		values: map[ssa.Value]value{}, variables: map[ssa.Value]variables{}, arrays: map[ssa.Value]*ir.Value{},
+		latches: map[*ir.Block]*ir.Block{},
+		values:  map[ssa.Value]value{}, variables: map[ssa.Value]variables{}, arrays: map[ssa.Value]*ir.Value{},
 	}
 }
 
@@ -187,6 +190,9 @@ func (t *translator) value(v ssa.Value) value {
 	case *ssa.Function:
 		return t.function(t.fn.link.Func(v))
 	}
+	if words, ok := t.saved[v]; ok {
+		return words
+	}
 	if held, ok := t.variables[v]; ok {
 		return t.get(held)
 	}
@@ -235,8 +241,7 @@ func (t *translator) statement(instr ssa.Instruction) {
 	case *ssa.MapUpdate:
 		t.mapUpdate(instr)
 	case *ssa.Send:
-		channel, x := t.word(instr.Chan), t.value(instr.X)
-		t.callGo(rt.Send, t.descriptor(t.typeOf(instr.Chan)), channel, t.lend(t.typeOf(instr.Chan).Elem(), x))
+		t.send(instr)
 	case *ssa.RunDefers:
 		t.moveTo(token.NoPos) // the frame knows which defer statement is being run
 		t.callGo((*rt.Frame).RunDefers, t.frame)
@@ -268,14 +273,23 @@ func (t *translator) edge(from, to *ssa.BasicBlock) {
 	}
 	t.set(targets, sources)
 	if t.fn.IsBackEdge(from, to) {
-		if head := t.blocks[to.Index]; head.Loop != t.block.Loop {
-			next := t.f.NewBlock(head.Loop, t.block.Cold)
-			t.jump(next)
-			t.block = next
-		}
-		t.op(ir.Poll, ir.None)
+		t.jump(t.latch(t.blocks[to.Index]))
+	} else {
+		t.jump(t.blocks[to.Index])
 	}
-	t.jump(t.blocks[to.Index])
+}
+
+// latch returns the block that starts each further round of a loop. There is one, so that the arms of a last if meet.
+func (t *translator) latch(head *ir.Block) *ir.Block {
+	if t.latches[head] == nil {
+		from := t.block
+		t.block = t.f.NewBlock(head.Loop, head.Cold)
+		t.latches[head] = t.block
+		t.op(ir.Poll, ir.None)
+		t.jump(head)
+		t.block = from
+	}
+	return t.latches[head]
 }
 
 func (t *translator) expression(v ssa.Value) value {
@@ -327,8 +341,10 @@ func (t *translator) expression(v ssa.Value) value {
 		return t.makeClosure(v)
 	case *ssa.Call:
 		return t.callExpression(v)
-	case *ssa.MakeChan, *ssa.Select:
-		return t.reflected(v.(ssa.Instruction))
+	case *ssa.Select:
+		return t.selectCases(v)
+	case *ssa.MakeChan:
+		return t.reflected(v)
 	}
 	panic(fmt.Sprint("fast: no translation of ", v))
 }

@@ -26,8 +26,8 @@ var writeBarrier struct {
 // Marking returns the address of the flag that is set while the collector must hear of each pointer that is stored.
 func Marking() uintptr { return uintptr(unsafe.Pointer(&writeBarrier.enabled)) }
 
-// The rest are the functions that compiled code calls for its own operations. The runtime has promised
-// to keep their names and signatures. A parameter named typ is a Descriptor.
+// The rest are the functions that compiled code calls for its own operations. The runtime exports each
+// by its name, though not as part of Go's API. A parameter named typ is a Descriptor.
 
 // Allocate returns new memory.
 //
@@ -48,6 +48,11 @@ func MoveBytes(dst, src unsafe.Pointer, n uintptr)
 //
 //go:linkname CopySlice runtime.typedslicecopy
 func CopySlice(typ, dst unsafe.Pointer, dstLen int, src unsafe.Pointer, srcLen int) int
+
+// ClearSlice zeroes the elements of a slice.
+//
+//go:linkname ClearSlice reflect.typedarrayclear
+func ClearSlice(typ, first unsafe.Pointer, length int)
 
 // MakeSlice returns the elements of a new slice.
 //
@@ -128,6 +133,11 @@ func MapAssignString(typ, m unsafe.Pointer, key string) unsafe.Pointer
 //go:linkname MapDelete runtime.mapdelete
 func MapDelete(typ, m, key unsafe.Pointer)
 
+// MapClear is clear.
+//
+//go:linkname MapClear reflect.mapclear
+func MapClear(typ, m unsafe.Pointer)
+
 // A MapIterator points to one entry of a map. After the last, Key is nil.
 type MapIterator struct {
 	Key, Elem unsafe.Pointer
@@ -155,3 +165,13 @@ func Send(channel, value unsafe.Pointer, noWaiting bool) (sent bool)
 //go:linkname Receive reflect.chanrecv
 //go:noescape
 func Receive(channel unsafe.Pointer, noWaiting bool, into unsafe.Pointer) (done, open bool)
+
+// ChannelLen is len.
+//
+//go:linkname ChannelLen reflect.chanlen
+func ChannelLen(channel unsafe.Pointer) int
+
+// ChannelCap is cap.
+//
+//go:linkname ChannelCap reflect.chancap
+func ChannelCap(channel unsafe.Pointer) int

@@ -78,8 +78,6 @@ var builtins = map[string]builtinFunc{
 	"copy": func(_ *rt.Frame, args []reflect.Value) reflect.Value {
 		return reflect.ValueOf(reflect.Copy(args[0], elementsOf(args[1], args[0].Type())))
 	},
-	"len":    func(_ *rt.Frame, args []reflect.Value) reflect.Value { return reflect.ValueOf(args[0].Len()) },
-	"cap":    func(_ *rt.Frame, args []reflect.Value) reflect.Value { return reflect.ValueOf(args[0].Cap()) },
 	"clear":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Clear() }),
 	"close":  statement(func(_ *rt.Frame, args []reflect.Value) { args[0].Close() }),
 	"delete": statement(func(_ *rt.Frame, args []reflect.Value) { args[0].SetMapIndex(args[1], reflect.Value{}) }),

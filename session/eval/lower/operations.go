@@ -27,7 +27,7 @@ func OperationOf(instr ssa.Instruction, link Linker) Operation {
 	case *ssa.Defer:
 		return deferOperation(instr, link)
 	case *ssa.Go:
-		operands, bind := callee(instr.Common(), link)
+		operands, bind := Callee(instr.Common(), link)
 		return Operation{operands, func(f *rt.Frame, in, _ []reflect.Value) { f.Go(bind(f, rt.CopyAll(in))) }}
 	case *ssa.Select:
 		return selectOperation(instr)
@@ -58,15 +58,15 @@ func callOperation(instr *ssa.Call, link Linker) Operation {
 			}
 		}}
 	}
-	operands, bind := callee(instr.Common(), link)
+	operands, bind := Callee(instr.Common(), link)
 	return Operation{operands, func(f *rt.Frame, in, out []reflect.Value) {
 		fn, args := bind(f, in)
 		f.Call(fn, args, out)
 	}}
 }
 
-// callee returns the operands of any call, and what turns their values into a function and its arguments.
-func callee(call *ssa.CallCommon, link Linker) ([]ssa.Value, func(*rt.Frame, []reflect.Value) (reflect.Value, []reflect.Value)) {
+// Callee returns the operands of any call, and what turns their values into a function and its arguments.
+func Callee(call *ssa.CallCommon, link Linker) ([]ssa.Value, rt.Binder) {
 	if builtin, ok := call.Value.(*ssa.Builtin); ok {
 		var params []reflect.Type
 		for _, arg := range call.Args {
@@ -93,7 +93,7 @@ func callee(call *ssa.CallCommon, link Linker) ([]ssa.Value, func(*rt.Frame, []r
 }
 
 func deferOperation(instr *ssa.Defer, link Linker) Operation {
-	operands, bind := callee(instr.Common(), link)
+	operands, bind := Callee(instr.Common(), link)
 	count, pos := len(operands), instr.Pos()
 	if instr.DeferStack != nil { // the body of a range-over-func loop defers to the function around it
 		operands = append(slices.Clip(operands), instr.DeferStack)

@@ -4,9 +4,6 @@ import (
 	"go/token"
 	"reflect"
 	"unsafe"
-
-	"github.com/gpush/gpush/session/eval/goabi"
-	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 type deferred struct {
@@ -14,8 +11,20 @@ type deferred struct {
 	args []reflect.Value
 	pos  token.Pos
 
-	// A direct call has these in the place of fn and args.
-	descriptor, closure, arg unsafe.Pointer
+	// Machine code queues these in the place of fn and args.
+	saved  *SavedCall
+	record unsafe.Pointer
+}
+
+// A Binder turns the operands of a call into a function and its arguments.
+type Binder func(f *Frame, operands []reflect.Value) (fn reflect.Value, args []reflect.Value)
+
+// A SavedCall is a defer statement in machine code, whose operands are kept in a record.
+type SavedCall struct {
+	Pos    token.Pos
+	Record reflect.Type
+	Code   *Native // makes the call, given a frame and a record
+	Bind   Binder
 }
 
 // Defer queues a call for when f ends.
@@ -23,9 +32,9 @@ func (f *Frame) Defer(fn reflect.Value, args []reflect.Value, pos token.Pos) {
 	f.queue(deferred{fn: fn, args: args, pos: pos})
 }
 
-// DeferDirect is Defer for a function that takes at most one pointer, and returns nothing on the stack.
-func (f *Frame) DeferDirect(descriptor, closure, arg unsafe.Pointer, pos token.Pos) {
-	f.queue(deferred{descriptor: descriptor, closure: closure, arg: arg, pos: pos})
+// DeferSaved is Defer for machine code.
+func (f *Frame) DeferSaved(saved *SavedCall, record unsafe.Pointer) {
+	f.queue(deferred{saved: saved, record: record, pos: saved.Pos})
 }
 
 func (f *Frame) queue(d deferred) {
@@ -44,28 +53,15 @@ func (f *Frame) RunDefers() {
 		f.defers[last] = deferred{}
 		f.defers, f.deferredAt = f.defers[:last], d.pos
 		switch {
-		case d.descriptor == nil:
+		case d.saved == nil:
 			f.callValue(d.fn, d.args, nil, f)
 		case f.panicking == nil:
-			callDirect(d.closure, d.arg)
+			d.saved.Code.call(f, d.record)
 		default: // it may recover the panic, so it has to know who called it
-			fn, args := d.reflected()
+			fn, args := d.saved.Bind(f, FieldsOf(d.saved.Record, d.record))
 			f.callValue(fn, args, nil, f)
 		}
 	}
-}
-
-// callDirect calls a function that takes one pointer, or nothing and so ignores it.
-func callDirect(closure, arg unsafe.Pointer) {
-	(*(*func(unsafe.Pointer))(unsafe.Pointer(&closure)))(arg)
-}
-
-func (d deferred) reflected() (fn reflect.Value, args []reflect.Value) {
-	t := goabi.TypeAt(d.descriptor)
-	if t.NumIn() == 1 {
-		args = append(args, rtype.VariableAt(t.In(0), unsafe.Pointer(new(d.arg))))
-	}
-	return rtype.Direct(t, d.closure), args
 }
 
 func (f *Frame) drainDefers() {
