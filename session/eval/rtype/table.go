@@ -333,6 +333,13 @@ func (v *View) refresh(f *forged, t types.Type) {
 	}
 }
 
+// GiveMethods gives the type that was made from source the methods of like, which has the same layout.
+func (v *View) GiveMethods(source, like types.Type) {
+	f := v.table.forged[v.Identity(source)]
+	v.refresh(f, like)
+	f.source = source
+}
+
 // declares reports whether t was checked in this view's run, and not carried over from an earlier one.
 func (v *View) declares(t types.Type) bool {
 	if named, ok := t.(*types.Named); ok {
