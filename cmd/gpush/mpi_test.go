@@ -83,7 +83,13 @@ func TestAJobAcrossTwoHosts(t *testing.T) {
 	}
 	setUp, _ := filepath.Abs("testdata/two-hosts.sh")
 	script := "sizes := []int{1, 8193, 1_000_001}\n" + read(t, "testdata/mpi.gpush") + `
-mpi.Barrier()
+for range 300 { // messages from near and far arrive together
+	if mpi.Barrier(); me > 0 {
+		mpi.Send([]int{me}, 0)
+	} else if mpi.Recv([]int{0}, mpi.AnySource)+mpi.Recv([]int{0}, mpi.AnySource) != 3 {
+		log.Fatal("a message came twice")
+	}
+}
 if host, _ := os.Hostname(); (host == "second") != (me == 2) {
 	log.Fatal("rank ", me, " is on ", host)
 }`

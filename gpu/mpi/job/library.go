@@ -69,6 +69,7 @@ var (
 // An abi is the handles of the library that was loaded.
 type abi struct {
 	world, inPlace, anySource, noStatus uintptr
+	sourceField                         int // which int of an MPI_Status is MPI_SOURCE
 	ops                                 map[Op]uintptr
 	datatypes                           map[reflect.Kind]uintptr
 }
@@ -104,8 +105,8 @@ func loadABI() (a abi, err error) {
 		return address
 	}
 	a = abi{world: handle(commWorld), ops: map[Op]uintptr{}, datatypes: map[reflect.Kind]uintptr{}}
-	if a.inPlace, a.anySource, a.noStatus = ^uintptr(0), ^uintptr(1), 1; isOpenMPI {
-		a.inPlace, a.anySource, a.noStatus = 1, ^uintptr(0), 0
+	if a.inPlace, a.anySource, a.noStatus, a.sourceField = ^uintptr(0), ^uintptr(1), 1, 2; isOpenMPI {
+		a.inPlace, a.anySource, a.noStatus, a.sourceField = 1, ^uintptr(0), 0, 0
 	} else if !isMPICH {
 		return a, fmt.Errorf("%s is neither Open MPI nor of MPICH's family", name)
 	}

@@ -21,6 +21,8 @@ type World struct {
 	bulk        uintptr // a second communicator
 	interrupted func() error
 
+	matching sync.Mutex // held from finding a message to asking for it
+
 	mu    sync.Mutex
 	ended bool
 }
@@ -86,6 +88,8 @@ type Request struct {
 	memory  [2][]byte
 	partner *int // nil for a collective
 	err     error
+
+	tryToStart func() // set until the library has been given the work
 }
 
 // abandoned keeps the requests that did not end, whose memory the library may still use.
@@ -116,7 +120,12 @@ func (r *Request) Wait() error {
 		}
 	}()
 	for began := time.Now(); r.err == nil; {
-		r.err = r.world.call(test, uintptr(unsafe.Pointer(&r.handle)), uintptr(unsafe.Pointer(&r.done)), r.world.noStatus)
+		if r.tryToStart != nil {
+			r.tryToStart()
+		}
+		if r.tryToStart == nil && r.err == nil {
+			r.err = r.world.call(test, uintptr(unsafe.Pointer(&r.handle)), uintptr(unsafe.Pointer(&r.done)), r.world.noStatus)
+		}
 		switch waited := time.Since(began); {
 		case r.done != 0:
 			return r.err
@@ -153,11 +162,27 @@ func (w *World) Send(data []byte, to, tag int, bulk bool) *Request {
 
 // Recv is MPI_Irecv, from any rank if from is negative.
 func (w *World) Recv(room []byte, from, tag int, bulk bool) *Request {
-	source := uintptr(from)
-	if from < 0 {
-		source = w.anySource
+	receive := func(source int) *Request {
+		return w.start(irecv, [2][]byte{room}, address(room), uintptr(len(room)), w.bytes(), uintptr(source), uintptr(tag), w.comm(bulk))
 	}
-	return w.start(irecv, [2][]byte{room}, address(room), uintptr(len(room)), w.bytes(), source, uintptr(tag), w.comm(bulk)).with(from)
+	if from >= 0 {
+		w.matching.Lock()
+		defer w.matching.Unlock()
+		return receive(from).with(from)
+	}
+	// MPICH 5.0 can lose a message to a receive from any source, if one comes from this machine and one from
+	// another at the same moment. So the receive is started only once a message is there, and names its sender.
+	r := (&Request{world: w}).with(from)
+	r.tryToStart = func() {
+		w.matching.Lock()
+		defer w.matching.Unlock()
+		arrived, status := new(int32), new([16]int32) // larger than an MPI_Status
+		r.err = w.call(iprobe, w.anySource, uintptr(tag), w.comm(bulk), uintptr(unsafe.Pointer(arrived)), uintptr(unsafe.Pointer(status)))
+		if r.err == nil && *arrived != 0 {
+			*r = *receive(int(status[w.sourceField])).with(from)
+		}
+	}
+	return r
 }
 
 // Bcast is MPI_Bcast.
