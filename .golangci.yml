@@ -7,6 +7,9 @@ linters:
       # The parameters' names are the documentation of what a device does with them.
       - path: gpu/thread\.go
         text: unused-parameter
+      # gpu.Shared panics on the host, so the code after it looks dead.
+      - path: gpu/internal/builtin/source/
+        text: SA4006
   settings:
     revive:
       rules:

@@ -25,21 +25,22 @@ type Backend interface {
 
 // Info describes a device.
 type Info struct {
-	Backend  string   `json:"backend"`
-	Index    int      `json:"index"`
-	Model    string   `json:"model"`
-	GPU      bool     `json:"gpu"`
-	Memory   int      `json:"memory"` // in bytes
-	Units    int      `json:"units"`  // multiprocessors or cores
-	Limits   Limits   `json:"limits"`
-	Features Features `json:"features"`
-	PCI      string   `json:"pci,omitempty"`
-	CPUs     string   `json:"cpus,omitempty"` // those nearest to it, as in "0-15,32-47"
+	Backend   string   `json:"backend"`
+	Index     int      `json:"index"`
+	Model     string   `json:"model"`
+	GPU       bool     `json:"gpu"`
+	Simulated bool     `json:"-"`      // it is the built-in device, of which there is one
+	Memory    int      `json:"memory"` // in bytes
+	Units     int      `json:"units"`  // multiprocessors or cores
+	Limits    Limits   `json:"limits"`
+	Features  Features `json:"features"`
+	PCI       string   `json:"pci,omitempty"`
+	CPUs      string   `json:"cpus,omitempty"` // those nearest to it, as in "0-15,32-47"
 }
 
 // Name is what --device takes.
 func (i Info) Name() string {
-	if i.Backend == "cpu" {
+	if i.Simulated {
 		return i.Backend
 	}
 	return fmt.Sprintf("%s:%d", i.Backend, i.Index)

@@ -23,7 +23,7 @@ func (Backend) Name() string { return "cpu" }
 
 // Devices implements driver.Backend.
 func (Backend) Devices() ([]driver.Info, error) {
-	return []driver.Info{{Backend: "cpu", Model: "built-in, with race checks", Memory: int(memory.TotalMemory()), Units: runtime.GOMAXPROCS(0), Limits: limits, Features: driver.AllFeatures}}, nil
+	return []driver.Info{{Backend: "cpu", Model: "built-in, with race checks", Simulated: true, Memory: int(memory.TotalMemory()), Units: runtime.GOMAXPROCS(0), Limits: limits, Features: driver.AllFeatures}}, nil
 }
 
 // Open implements driver.Backend.

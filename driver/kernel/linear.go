@@ -1,6 +1,9 @@
 package kernel
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // An atom is an integer that the analysis of ranges does not look inside: an input, a coordinate, a loaded value,
 // a quotient, a count of iterations. It is a mathematical integer, and it never changes.
@@ -190,8 +193,7 @@ func (p *prover) eliminate(f form) int64 {
 	if latest.times < 0 {
 		bound = latest.atom.bounds.Lo
 	}
-	for i := len(latest.atom.facts) - 1; i >= 0; i-- {
-		g := latest.atom.facts[i]
+	for _, g := range slices.Backward(latest.atom.facts) {
 		opposite := g.terms[len(g.terms)-1].times
 		switch p.work++; {
 		case (opposite < 0) == (latest.times < 0) || !p.knows(g):

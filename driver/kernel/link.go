@@ -35,7 +35,7 @@ func Link(k *Func, functions []*Func) (*Func, error) {
 		}
 		captured = append(captured, callee.Params[callee.arity():]...)
 	}
-	k.Params = append(params, captured...)
+	k.Params = slices.Concat(params, captured)
 	if size := k.StaticShared(); size > MaxStaticShared {
 		return nil, fmt.Errorf("kernel %s needs %d bytes of shared variables, over the limit of %d", k.Name, size, MaxStaticShared)
 	}

@@ -29,7 +29,7 @@ func keepInLockstep(k *lowering) {
 		k.Shared = append(k.Shared, l.votes)
 		start = slices.Concat(start, zeroVariable(l.votes), []Stmt{&Barrier{}, &Assign{Place: l.round, Value: Constant(word, 0)}})
 	}
-	k.Body.Body = append(start, body...)
+	k.Body.Body = slices.Concat(start, body)
 }
 
 func hasBarrier(s Stmt) bool { return Has[*Barrier](s) }

@@ -76,8 +76,9 @@ func hideNegations(l *lowering) {
 	word := Scalar(Int32)
 	rewriteExprs(l.Body.Body, func(e *Expr) *Expr {
 		mayNegate := e.Op == Neg || e.Op == Sub || e.Op == Mul || e.Op == Xor || e.Op == Div
+		isHidden := e.Type.IsInteger() && (isNegation(e) && !e.Exact || mayNegate && l.HideNegations)
 		switch {
-		case !e.Type.IsInteger(), !(isNegation(e) && !e.Exact || mayNegate && l.HideNegations):
+		case !isHidden:
 			return e
 		case e.Type.Size < 4: // the compiler must not find an operation on 16 bits, so this one has 32
 			wide := Operation(e.Op, word, mapped(e.Args, func(arg *Expr) *Expr { return Conversion(word, arg) })...)

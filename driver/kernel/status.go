@@ -1,5 +1,7 @@
 package kernel
 
+import "slices"
+
 // A compiled kernel tells the host what it printed, and how it failed, through status words of 64 bits in the device's memory.
 // They hold a header, a slot for the first fault of each queue of launches, and a log.
 //
@@ -60,7 +62,7 @@ func reportThroughStatus(l *lowering) {
 		return []Stmt{When(r.When, report...)}
 	})
 	if fault != nil {
-		failed.Body = append(l.Body.Body, &Exit{l.Body})
+		failed.Body = slices.Concat(l.Body.Body, []Stmt{&Exit{l.Body}})
 		l.Body.Body = append([]Stmt{failed}, w.fail(fault)...)
 	}
 }

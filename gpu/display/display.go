@@ -2,6 +2,7 @@
 package display
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -26,10 +27,16 @@ var sink atomic.Pointer[func(Output)]
 // Route sends all later output to show.
 func Route(show func(Output)) { sink.Store(&show) }
 
-// Show sends output to the front end. It is safe from any goroutine.
+// Show sends output to the front end, or prints its text if there is none. It is safe from any goroutine.
 func Show(output Output) {
 	if show := sink.Load(); show != nil {
 		(*show)(output)
+	} else if rich, ok := output.Value.(Rich); ok {
+		fmt.Println(rich.Bundle()["text/plain"])
+	} else if output.Bundle != nil {
+		fmt.Println(output.Bundle["text/plain"])
+	} else {
+		fmt.Println(output.Value)
 	}
 }
 

@@ -50,6 +50,9 @@ var Backends = device.AllBackends
 // ErrNoGoType is the error for an array of an Archive whose elements Go has no type for.
 var ErrNoGoType = files.ErrNoGoType
 
+// ErrNoSource is a Program's error for a function value that is not any one declaration.
+var ErrNoSource = program.ErrNoSource
+
 // Attach has package gpu use a new context from now on. It opens no device.
 func Attach(options Options) *Context { return device.Activate(options) }
 

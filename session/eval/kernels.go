@@ -207,7 +207,7 @@ func (e *Evaluator) Identify(fn reflect.Value) (any, error) {
 	if id := e.identify(fn); id != nil {
 		return id, nil
 	}
-	return nil, errNoSource
+	return nil, host.ErrNoSource
 }
 
 // identify returns what all closures of fn's code have in common, or nil if it has no source.
@@ -252,7 +252,7 @@ func (e *Evaluator) source(fn reflect.Value) (*golang.Func, error) {
 		}
 		return id.unit.source(id.fn)
 	}
-	return nil, errNoSource
+	return nil, host.ErrNoSource
 }
 
 // methodSource is the source of a method expression such as T.Add.
@@ -269,11 +269,9 @@ func (e *Evaluator) methodSource(method *types.Func, typeArgs []types.Type) (*go
 	return f, nil
 }
 
-var errNoSource = errors.New("this function value is not supported on a device: use your own function, or a literal that calls the method or library function")
-
 func (u *unit) source(fn *ssa.Function) (*golang.Func, error) {
 	if fn.Syntax() == nil || !u.e.inCell(fn.Syntax().Pos()) {
-		return nil, errNoSource
+		return nil, host.ErrNoSource
 	}
 	f := &golang.Func{Syntax: fn.Syntax(), Info: u.info, TypeArgs: map[*types.TypeParam]types.Type{}}
 	for i, arg := range fn.TypeArgs() {

@@ -239,11 +239,12 @@ func (p *printer) atomic(a *kernel.Atomic) {
 }
 
 func (p *printer) warp(w *kernel.Warp) {
-	if p.dialect.shuffle == "" {
+	switch {
+	case p.dialect.shuffle == "":
 		p.refuse(w.Pos, "gpu."+string(w.Op)+" is not supported in OpenCL, which has no warps: exchange values through gpu.Shared")
-	} else if w.Op == kernel.Ballot {
+	case w.Op == kernel.Ballot:
 		p.line("%s = __ballot_sync(~0U, %s);", p.name(w.Result), p.bare(w.Args[0]))
-	} else {
+	default:
 		name := fmt.Sprintf("shuffle<%t, %s>", w.Op == kernel.ShuffleDown, p.typeName(w.Result.Type))
 		p.line("%s = %s;", p.name(w.Result), p.call(p.use(helper{name, p.dialect.shuffle}), w.Args...))
 	}

@@ -207,7 +207,18 @@ func (c *Context) onEachUsed(work func(*Device) error) error {
 }
 
 // Sync waits for every device that has been given work, and returns the failures that have not been reported.
-func (c *Context) Sync() error { return c.onEachUsed((*Device).Sync) }
+// A compiled program has no cells, so there it also makes the checks that a cell's end would.
+func (c *Context) Sync() error {
+	if _, hasCells := c.Program.(program.Editable); hasCells {
+		return c.onEachUsed((*Device).Sync)
+	}
+	return c.onEachUsed(func(d *Device) error {
+		if err := d.waitAndCheckGuards(); err != nil {
+			return err
+		}
+		return d.unseenFaults()
+	})
+}
 
 // Settle is Sync for the end of a cell. It also makes the checks that a loop of short waits has put off, and lets no failure linger.
 func (c *Context) Settle() error { return c.onEachUsed((*Device).settle) }

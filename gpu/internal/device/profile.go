@@ -21,6 +21,7 @@ type Profile struct {
 type Entry struct {
 	Name, Device string
 	IsKernel     bool
+	IsSimulated  bool // so a kernel has Traffic
 	Calls, Bytes int
 	Time         time.Duration
 	Traffic      driver.Traffic
@@ -64,7 +65,7 @@ func (p *Profile) entry(d *Device, name string, bytes int) *Entry {
 	defer p.mu.Unlock()
 	key := [2]string{name, d.Info.Name()}
 	if p.byName[key] == nil {
-		p.byName[key] = &Entry{Name: name, Device: key[1]}
+		p.byName[key] = &Entry{Name: name, Device: key[1], IsSimulated: d.Info.Simulated}
 		p.entries = append(p.entries, p.byName[key])
 	}
 	e := p.byName[key]

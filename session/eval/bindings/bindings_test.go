@@ -7,6 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -28,6 +30,7 @@ func TestEveryPackageImports(t *testing.T) {
 func TestEmbeddedSourceIsCurrent(t *testing.T) {
 	for importPath, dir := range map[string]string{GPU: "../../../gpu", genericPath: "generic"} {
 		files, _ := filepath.Glob(filepath.Join(dir, "*.go"))
+		files = slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
 		if len(files) == 0 {
 			t.Fatal("no source in", dir)
 		}

@@ -55,14 +55,14 @@ func (f *File) Import(path string) (*types.Package, error) {
 // Check checks declarations, which use the packages gpu, math and fmt without importing them.
 func Check(name, source string) (*File, error) {
 	f := &File{Fset: token.NewFileSet(), sources: map[*types.Func]*golang.Func{}, byName: map[string]*golang.Func{}}
-	header := "package main; "
+	header := []string{"package main"}
 	for path := range stubs {
 		if strings.Contains(source, path[strings.LastIndexByte(path, '/')+1:]+".") {
-			header += fmt.Sprintf("import %q; ", path)
+			header = append(header, fmt.Sprintf("import %q", path))
 		}
 	}
 	var err error
-	if f.Syntax, err = parser.ParseFile(f.Fset, name, header+"\n//line "+name+":1:1\n"+source, parser.ParseComments); err != nil {
+	if f.Syntax, err = parser.ParseFile(f.Fset, name, strings.Join(header, "; ")+"\n//line "+name+":1:1\n"+source, parser.ParseComments); err != nil {
 		return nil, err
 	}
 	info := &types.Info{
