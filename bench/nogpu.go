@@ -33,7 +33,7 @@ func noGPUSuite() {
 		{"`cpu` device, tiled product, 64 square", "simulated product", 300, []*samples{simulator}},
 		{"The same", "simulated product", 20, []*samples{oclgrind}},
 		{"Launch on PoCL from an interpreted loop", "PoCL launch", 1.5, []*samples{pyopencl}},
-		{"One-line notebook cell, round trip", "round trip", 3, []*samples{ipykernel}},
+		{"One-line notebook cell, round trip", "round trip", 4, []*samples{ipykernel}},
 		{"Start to prompt", "prompt", 5, []*samples{ipython}},
 	})
 	ours.collect(*gpush, "--device", "cpu", "--keep-going", "memory.gpush")

@@ -91,7 +91,7 @@ func (b *builder) translateProtected(fn *function, record reflect.Type) {
 	t.translateFrom(fn.Func.Blocks[0])
 }
 
-// deferCall saves the operands in a record, and queues that with a piece of code that makes the call from it.
+// deferCall saves the operands, and queues them with a piece of code that makes the call.
 func (t *translator) deferCall(instr *ssa.Defer) {
 	call := instr.Common()
 	params, results := t.operandTypes(call.Args), lower.TypesOf(call.Signature().Results(), t.fn.link)
@@ -100,8 +100,11 @@ func (t *translator) deferCall(instr *ssa.Defer) {
 		return
 	}
 	operands, bind := lower.Callee(call, t.fn.link)
-	record := rt.RecordOf(t.operandTypes(operands))
-	saved := &rt.SavedCall{Pos: instr.Pos(), Record: record, Bind: bind}
+	saved := &rt.SavedCall{Pos: instr.Pos(), Bind: bind}
+	if static, ok := call.Value.(*ssa.Function); ok {
+		saved.Function, operands = t.fn.link.Func(static), operands[1:]
+	}
+	saved.Record = rt.RecordOf(t.operandTypes(operands))
 
 	b := newBuilder(t.tier, t.span)
 	b.block.Cold = true // so that it inlines nothing, and cannot go out of date
@@ -109,7 +112,11 @@ func (t *translator) deferCall(instr *ssa.Defer) {
 	caller := b.newTranslator(t.fn, nil)
 	caller.saved = map[ssa.Value]value{}
 	for i, v := range operands {
-		caller.saved[v] = b.view(record.Field(i).Type, b.offset(args[1][0], int64(record.Field(i).Offset)))
+		if field := saved.Record.Field(i); saved.IsDirect() {
+			caller.saved[v] = args[1]
+		} else {
+			caller.saved[v] = b.view(field.Type, b.offset(args[1][0], int64(field.Offset)))
+		}
 	}
 	caller.callPassable(call, params, results)
 	b.ret(nil)
@@ -119,7 +126,12 @@ func (t *translator) deferCall(instr *ssa.Defer) {
 	if call.IsInvoke() {
 		t.checkNotNil(values[0][0])
 	}
-	t.throughRecord(record, values, func(address *ir.Value) {
-		t.callGo((*rt.Frame).DeferSaved, t.frame, t.pointer(unsafe.Pointer(saved)), address)
-	})
+	queue := func(record *ir.Value) {
+		t.callGo((*rt.Frame).DeferSaved, t.frame, t.pointer(unsafe.Pointer(saved)), record)
+	}
+	if saved.IsDirect() {
+		queue(values[0][0])
+	} else {
+		t.throughRecord(saved.Record, values, queue)
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"go/token"
 	"reflect"
 	"unsafe"
+
+	"github.com/gpush/gpush/session/eval/rtype"
 )
 
 type deferred struct {
@@ -21,10 +23,24 @@ type Binder func(f *Frame, operands []reflect.Value) (fn reflect.Value, args []r
 
 // A SavedCall is a defer statement in machine code, whose operands are kept in a record.
 type SavedCall struct {
-	Pos    token.Pos
-	Record reflect.Type
-	Code   *Native // makes the call, given a frame and a record
-	Bind   Binder
+	Pos      token.Pos
+	Function reflect.Value // the first operand, if it is always the same
+	Record   reflect.Type  // of the others
+	Code     *Native       // makes the call, given a frame and a record
+	Bind     Binder
+}
+
+// IsDirect reports whether the record is one pointer, as for mu.Unlock. That is then passed itself, and nothing is allocated.
+func (s *SavedCall) IsDirect() bool { return s.Record.NumField() == 1 && rtype.IsDirect(s.Record) }
+
+func (s *SavedCall) operands(record unsafe.Pointer) []reflect.Value {
+	if s.IsDirect() {
+		record = unsafe.Pointer(new(record))
+	}
+	if s.Function.IsValid() {
+		return append([]reflect.Value{s.Function}, FieldsOf(s.Record, record)...)
+	}
+	return FieldsOf(s.Record, record)
 }
 
 // Defer queues a call for when f ends.
@@ -58,7 +74,7 @@ func (f *Frame) RunDefers() {
 		case f.panicking == nil:
 			d.saved.Code.call(f, d.record)
 		default: // it may recover the panic, so it has to know who called it
-			fn, args := d.saved.Bind(f, FieldsOf(d.saved.Record, d.record))
+			fn, args := d.saved.Bind(f, d.saved.operands(d.record))
 			f.callValue(fn, args, nil, f)
 		}
 	}
