@@ -6,39 +6,54 @@ import (
 	"github.com/gpush/gpush/gpu/internal/ops"
 )
 
-// Number is the types that a device can do arithmetic on.
-type Number interface {
-	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | Float
+// Number is the types that have all of Go's arithmetic and comparisons on a device.
+type Number interface{ Integer | Float }
+
+// Integer is the integer types.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
 }
 
 // Float is the floating-point types.
 type Float interface{ ~float32 | ~float64 }
+
+// Half is the floats of 16 bits.
+type Half interface{ Float16 | BFloat16 }
+
+// Complex is the complex types.
+type Complex interface{ ~complex64 | ~complex128 }
+
+// Real is the numbers that have an order.
+type Real interface{ Number | Half }
+
+// Numeric is every type of number.
+type Numeric interface{ Real | Complex }
 
 // Map sets each dst[i] to f(srcs[0][i], srcs[1][i], ...), in one kernel.
 // A function literal may read plain variables around it, at their current values.
 func Map(dst AnyBuffer, f any, srcs ...AnyBuffer) { ops.Map(dst, f, srcs) }
 
 // Sum adds the elements in a fixed tree, so a sum of floats is accurate, and the same on every run and device.
-// A sum of integers is exact, and it is an error if T cannot hold it: see [SumAs].
-func Sum[T Number](b *Buffer[T]) (sum T) {
+// A sum of integers is exact, and it is an error if T cannot hold it: see [SumAs]. Floats of 16 bits add up in float32.
+func Sum[T Numeric](b *Buffer[T]) (sum T) {
 	ops.Sum("gpu.Sum", b.Untyped(), typeOf[T](), unsafe.Pointer(&sum))
 	return sum
 }
 
 // SumAs is [Sum] with a result of another type, as in SumAs[int64](pixels) or SumAs[float64](weights).
-func SumAs[U, T Number](b *Buffer[T]) (sum U) {
+func SumAs[U, T Numeric](b *Buffer[T]) (sum U) {
 	ops.Sum("gpu.SumAs", b.Untyped(), typeOf[U](), unsafe.Pointer(&sum))
 	return sum
 }
 
 // Min returns the least element, or NaN if there is one.
-func Min[T Number](b *Buffer[T]) (least T) {
+func Min[T Real](b *Buffer[T]) (least T) {
 	ops.Min(b.Untyped(), unsafe.Pointer(&least))
 	return least
 }
 
 // Max returns the greatest element, or NaN if there is one.
-func Max[T Number](b *Buffer[T]) (greatest T) {
+func Max[T Real](b *Buffer[T]) (greatest T) {
 	ops.Max(b.Untyped(), unsafe.Pointer(&greatest))
 	return greatest
 }
@@ -51,7 +66,7 @@ func Reduce[T any](b *Buffer[T], op func(a, b T) T, identity T) T {
 
 // Scan sets each dst[i] to the sum of src[0] to src[i]. They may be the same buffer.
 // If one of those sums is an integer that T cannot hold, that is a [Fault].
-func Scan[T Number](dst, src *Buffer[T]) { ops.Scan(dst.Untyped(), src.Untyped()) }
+func Scan[T Numeric](dst, src *Buffer[T]) { ops.Scan(dst.Untyped(), src.Untyped()) }
 
 // Check panics, with the count and the first mismatches, unless each number in got is near the one in want. Each is a buffer or a slice.
 //

@@ -38,6 +38,11 @@ var mathFuncs = func() map[string]*MathFunc {
 	} {
 		all[f.Name] = f
 	}
+	for _, h := range halves {
+		for _, f := range h.conversions() {
+			all[f.Name] = f
+		}
+	}
 	return all
 }()
 

@@ -122,7 +122,7 @@ func (a *analysis) evaluate(e *Expr) *value {
 		return a.compare(e.Op, x, y)
 	case e.Op == Convert:
 		return a.convert(e, x)
-	case e.Op == Call && e.Math.Name != "mul_hi":
+	case e.Op == Call && (e.Math.Name == "popcount" || e.Math.Name == "clz"):
 		return a.valueIn(Range{0, 64}, e.Type) // a count of bits
 	case e.Op == Neg:
 		return a.arithmetic(e, Sub, &value{}, x)

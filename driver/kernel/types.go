@@ -140,6 +140,11 @@ func StructOf(fields []StructField) *Type {
 	return t
 }
 
+// ComplexOf returns the complex number that has two floats of a type.
+func ComplexOf(part *Type) *Type {
+	return StructOf([]StructField{{Name: "re", Type: part}, {Name: "im", Type: part}})
+}
+
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
 var reflectKinds = map[reflect.Kind]Kind{
@@ -156,8 +161,7 @@ func TypeOf(r reflect.Type) *Type {
 	case isScalar:
 		t = *scalars[kind]
 	case r.Kind() == reflect.Complex64 || r.Kind() == reflect.Complex128:
-		part := scalars[Float32+Kind(r.Size()/16)]
-		t = *StructOf([]StructField{{Name: "re", Type: part}, {Name: "im", Type: part}})
+		t = *ComplexOf(scalars[Float32+Kind(r.Size()/16)])
 	case r.Kind() == reflect.Array:
 		elem := TypeOf(r.Elem())
 		if elem == nil {

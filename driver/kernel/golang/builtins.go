@@ -115,6 +115,12 @@ func (c *compiler) builtin(name string, e *ast.CallExpr) []value {
 			args[0].expr = kernel.Binary(map[string]kernel.Op{"min": kernel.Min, "max": kernel.Max}[name], args[0].expr, arg.expr)
 		}
 		return args[:1]
+	case name == "real":
+		return []value{args[0].field(0)}
+	case name == "imag":
+		return []value{args[0].field(1)}
+	case name == "complex":
+		return []value{c.complexValue(c.typeOfExpr(e), args[0].expr, args[1].expr)}
 	case name == "clear":
 		x := c.hold("t", args[0], fixed)
 		c.count(x.length(), func(i *kernel.Expr) { c.assign(c.element(x, i), zero(x.typ.Elem)) })

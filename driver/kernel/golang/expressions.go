@@ -80,6 +80,8 @@ func (c *compiler) constant(v goconstant.Value, t *kernel.Type) value {
 	switch {
 	case v.Kind() == goconstant.String:
 		return value{typ: t, text: new(goconstant.StringVal(v))}
+	case t.Kind == kernel.Struct:
+		return c.complexConstant(v, t)
 	case t.Kind == kernel.Generic && v.Kind() == goconstant.Float:
 		return scalar(kernel.Conversion(t, c.constant(v, kernel.Scalar(kernel.Float64)).expr))
 	case t.Kind == kernel.Generic:
@@ -307,6 +309,9 @@ func (c *compiler) unary(e *ast.UnaryExpr) value {
 		}
 		return c.address(x)
 	case token.SUB:
+		if x.typ.Kind == kernel.Struct {
+			return c.negateComplex(x)
+		}
 		x.expr = kernel.Operation(kernel.Neg, x.typ, x.expr)
 	case token.NOT:
 		x.expr = kernel.Negation(x.expr)

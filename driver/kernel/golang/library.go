@@ -31,9 +31,12 @@ func IsLibrary(fn *types.Func) bool {
 		return false
 	}
 	switch fn.Pkg().Path() {
-	case "math", "math/bits":
+	case "math", "math/bits", "math/cmplx":
 		return true
 	case GPUPath:
+		if isHalfConversion(fn) {
+			return true
+		}
 		if recv := fn.Signature().Recv(); recv != nil {
 			return fn.Name() == "Sync" && isThread(recv.Type())
 		}
@@ -50,6 +53,12 @@ func (c *compiler) library(fn *types.Func, args []value) []value {
 	}
 	var results []*kernel.Expr
 	switch name, path := fn.Name(), fn.Pkg().Path(); {
+	case path == "math/cmplx":
+		if values := c.cmplxFunction(name, args); values != nil {
+			return values
+		}
+	case path == GPUPath && isHalfConversion(fn):
+		return []value{c.convertHalf(fn, args[0])}
 	case path == "math/bits":
 		results = c.bitsFunction(name, exprs)
 	case mathNames[name] != "":

@@ -46,6 +46,8 @@ func (c *compiler) operate(op token.Token, x, y value) value {
 		return scalar(kernel.Binary(kernel.Ne, x.expr, y.expr))
 	case op == token.NEQ:
 		return scalar(kernel.Negation(c.equal(x, y)))
+	case x.typ.Kind == kernel.Struct:
+		return c.operateOnComplex(op, x, y)
 	case x.expr == nil:
 		c.refuse("computing with strings: they can only be printed")
 	}
@@ -147,7 +149,7 @@ func (c *compiler) count(n *kernel.Expr, body func(i *kernel.Expr)) {
 }
 
 func (c *compiler) conversion(t *kernel.Type, arg ast.Expr) value {
-	if known := c.frame.fn.Info.Types[arg].Value; known != nil && t.IsScalar() {
+	if known := c.frame.fn.Info.Types[arg].Value; known != nil && (t.IsScalar() || t.Kind == kernel.Struct) {
 		return c.constant(known, t)
 	}
 	x := c.expr(arg)
@@ -165,6 +167,8 @@ func (c *compiler) conversion(t *kernel.Type, arg ast.Expr) value {
 		array := c.storage("t", zero(t), mutable)
 		c.count(kernel.Int(t.Len), func(i *kernel.Expr) { c.assign(c.element(array, i), c.element(x, i)) })
 		return array
+	case x.typ.Kind == kernel.Struct && !x.typ.Same(t):
+		return c.convertComplex(t, x)
 	case !x.typ.Same(t) && x.typ.Key != nilKey:
 		c.refuse("converting %s to %s: copy the elements", x.typ.Name, t.Name)
 	}

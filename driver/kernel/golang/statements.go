@@ -41,7 +41,7 @@ func (c *compiler) statement(s ast.Stmt, label string) {
 		c.assignment(s)
 	case *ast.IncDecStmt:
 		place, op := c.whole(s.X), map[token.Token]token.Token{token.INC: token.ADD, token.DEC: token.SUB}[s.Tok]
-		c.assign(place, c.operate(op, place, scalar(kernel.Conversion(place.typ, kernel.Int(1)))))
+		c.assign(place, c.operate(op, place, c.one(place.typ)))
 	case *ast.IfStmt:
 		c.ifStmt(s)
 	case *ast.ForStmt:

@@ -87,8 +87,10 @@ func (c *compiler) convertType(t types.Type) *kernel.Type {
 			return &basic
 		} else if t.Kind() == types.String || t.Kind() == types.UntypedNil {
 			return &kernel.Type{Kind: staticKind, Name: t.Name(), Key: t.Name()}
-		} else if t.Info()&types.IsComplex != 0 {
-			c.refuse("a complex number: use a struct of two floats")
+		} else if t.Kind() == types.Complex64 {
+			return complexType(kernel.Scalar(kernel.Float32))
+		} else if t.Kind() == types.Complex128 {
+			return complexType(kernel.Scalar(kernel.Float64))
 		}
 	case *types.Named:
 		named := *c.typeOf(t.Underlying())

@@ -227,7 +227,7 @@ func (a *Array) Slice(low, high int) *Array {
 // AsBytes returns a view of a's memory as bytes.
 func (a *Array) AsBytes() *Array { return a.As(For[byte]()) }
 
-// As returns a one-dimensional view of a's bytes as elements of a type whose size divides that of a's.
+// As returns a one-dimensional view of a's bytes as elements of a type whose size divides both their start and their number.
 func (a *Array) As(elem *Element) *Array {
 	view := a.View(0, a.N)
 	view.Element, view.Offset, view.N = elem, a.Start()/elem.Size, a.Bytes()/elem.Size
@@ -238,9 +238,10 @@ func (a *Array) As(elem *Element) *Array {
 // Reshape is Buffer.Reshape.
 func (a *Array) Reshape(shape []int) *Array {
 	a.Exists("Reshape")
+	shape = a.complete("Reshape", shape)
 	a.SameLength("Reshape", fmt.Sprint("the shape ", shape), Count("Reshape", shape, a.Element.Size))
 	view := a.View(0, a.N)
-	view.shape = slices.Clone(shape)
+	view.shape = shape
 	return view
 }
 

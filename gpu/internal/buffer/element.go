@@ -1,9 +1,13 @@
 package buffer
 
 import (
+	"fmt"
+	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/gpu/internal/device"
@@ -71,13 +75,64 @@ var scalarTypes = [...]func() *Element{
 	kernel.Uint8: For[uint8], kernel.Uint16: For[uint16], kernel.Uint32: For[uint32], kernel.Uint64: For[uint64],
 }
 
+// Scalar returns the type of the numbers of a kind.
+func Scalar(kind kernel.Kind) *Element { return scalarTypes[kind]() }
+
+// Unsigned returns the unsigned integer of 1, 2, 4 or 8 bytes.
+func Unsigned(size int) *Element { return scalarTypes[kernel.Unsigned(size).Kind]() }
+
+// These are laid out as gpu.Float16 and gpu.BFloat16 are.
+var halfTypes = map[*kernel.Half]func() *Element{
+	kernel.Float16: For[struct{ float16 uint16 }], kernel.BFloat16: For[struct{ bfloat16 uint16 }],
+}
+
 // Scalars returns the one type of real number that e is made of, and how many it has. Otherwise it returns nil.
 func (e *Element) Scalars() (scalar *Element, n int) {
-	leaves, kind := e.Leaves(), e.Host.Kind()
+	leaves := e.Leaves()
 	first := leaves[0]
-	isComplex, isPadded := kind == reflect.Complex64 || kind == reflect.Complex128, len(leaves)*first.Size != e.Size
-	if isComplex || isPadded || !MadeOf(e.Type, first.Kind) {
+	isMixed := slices.ContainsFunc(leaves, func(l Leaf) bool { return !l.Same(first.Type) })
+	if isPadded := len(leaves)*first.Size != e.Size; e.IsComplex() || isPadded || isMixed {
 		return nil, 0
 	}
+	if half := first.Half(); half != nil {
+		return halfTypes[half](), len(leaves)
+	}
 	return scalarTypes[first.Kind](), len(leaves)
+}
+
+// IsComplex reports whether e is a complex number.
+func (e *Element) IsComplex() bool {
+	return e.Host.Kind() == reflect.Complex64 || e.Host.Kind() == reflect.Complex128
+}
+
+// Part returns the type of a complex number's parts.
+func (e *Element) Part() *Element { return scalarTypes[e.Fields[0].Type.Kind]() }
+
+// IsNumber reports whether e is a number of any kind.
+func (e *Element) IsNumber() bool {
+	return e.IsInteger() || e.IsFloat() || e.IsComplex() || e.Half() != nil
+}
+
+// ValueAt returns a copy of the element at p.
+func (e *Element) ValueAt(p unsafe.Pointer) any { return reflect.NewAt(e.Host, p).Elem().Interface() }
+
+// SetNumber stores f, rounded, in the float of any width at p. It reports false if f is finite and that is not.
+func (e *Element) SetNumber(p unsafe.Pointer, f float64) (fits bool) {
+	switch {
+	case e.Kind == kernel.Float64:
+		*(*float64)(p), fits = f, true
+	case e.Kind == kernel.Float32:
+		*(*float32)(p), fits = float32(f), math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0)
+	default:
+		*(*uint16)(p), fits = e.Half().Round(f)
+	}
+	return fits
+}
+
+// Conversion advises on elements of type e where those of another are needed, if both are numbers.
+func (e *Element) Conversion(to *Element) string {
+	if to == nil || !e.IsNumber() || !to.IsNumber() || e.IsComplex() && !to.IsComplex() {
+		return ""
+	}
+	return fmt.Sprintf(": gpu.Convert[%s] converts it", to)
 }

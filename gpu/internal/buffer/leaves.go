@@ -18,7 +18,7 @@ type Leaf struct {
 func (e *Element) Leaves() []Leaf { return leavesOf(e.Type, "", 0) }
 
 func leavesOf(t *kernel.Type, path string, offset int) (leaves []Leaf) {
-	if !t.IsAggregate() {
+	if !t.IsAggregate() || t.Half() != nil {
 		return []Leaf{{t, path, offset}}
 	}
 	for i := range t.Len {
@@ -30,6 +30,9 @@ func leavesOf(t *kernel.Type, path string, offset int) (leaves []Leaf) {
 	return leaves
 }
 
+// IsFloat reports whether l is a float of any width.
+func (l *Leaf) IsFloat() bool { return l.Type.IsFloat() || l.Half() != nil }
+
 // Number returns the value in the element at p, and for an integer its exact bits.
 func (l *Leaf) Number(p unsafe.Pointer) (value float64, bits uint64) {
 	switch p = unsafe.Add(p, l.Offset); l.Kind {
@@ -37,6 +40,8 @@ func (l *Leaf) Number(p unsafe.Pointer) (value float64, bits uint64) {
 		return float64(*(*float32)(p)), 0
 	case kernel.Float64:
 		return *(*float64)(p), 0
+	case kernel.Struct:
+		return float64(l.Half().Value(*(*uint16)(p))), 0
 	}
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&bits)), 8), unsafe.Slice((*byte)(p), l.Size))
 	if bits = l.Wrap(bits); l.IsSigned() {
@@ -48,7 +53,7 @@ func (l *Leaf) Number(p unsafe.Pointer) (value float64, bits uint64) {
 // Format writes the value in the element at p.
 func (l *Leaf) Format(p unsafe.Pointer) string {
 	switch value, bits := l.Number(p); {
-	case l.Kind == kernel.Float32:
+	case l.Kind == kernel.Float32 || l.Half() != nil:
 		return fmt.Sprint(float32(value))
 	case l.Kind == kernel.Float64:
 		return fmt.Sprint(value)

@@ -12,6 +12,106 @@ var t A
 }
 `}
 
+// AddComplex128 is source.AddComplex128.
+var AddComplex128 = &Template{`type complex128 struct{re float64, im float64}
+func "AddComplex128"(value a complex128, value b complex128)
+result result complex128
+var t float64
+var t$2 float64
+var t$3 complex128
+{
+	"AddComplex128" {
+		t = add(field(a, 0), field(b, 0))
+		t$2 = add(field(a, 1), field(b, 1))
+	}
+	field(t$3, 0) = t
+	field(t$3, 1) = t$2
+	result = t$3
+}
+`}
+
+// AddComplex128Term is source.AddComplex128Term.
+var AddComplex128Term = &Template{`type complex128 struct{re float64, im float64}
+func "AddComplex128Term"(value sum complex128, value x complex128, value y complex128)
+result result complex128
+var t float64
+var t$2 float64
+var t$3 float64
+var t$4 float64
+var t$5 complex128
+{
+	"AddComplex128Term" {
+		t = sub(convert[float64](mul(field(x, 0), field(y, 0))), convert[float64](mul(field(x, 1), field(y, 1))))
+		t$2 = add(convert[float64](mul(field(x, 0), field(y, 1))), convert[float64](mul(field(x, 1), field(y, 0))))
+		t$3 = add(field(sum, 0), t)
+		t$4 = add(field(sum, 1), t$2)
+	}
+	field(t$5, 0) = t$3
+	field(t$5, 1) = t$4
+	result = t$5
+}
+`}
+
+// AddComplex64 is source.AddComplex64.
+var AddComplex64 = &Template{`type complex64 struct{re float32, im float32}
+func "AddComplex64"(value a complex64, value b complex64)
+result result complex64
+var t float32
+var t$2 float32
+var t$3 complex64
+{
+	"AddComplex64" {
+		t = add(field(a, 0), field(b, 0))
+		t$2 = add(field(a, 1), field(b, 1))
+	}
+	field(t$3, 0) = t
+	field(t$3, 1) = t$2
+	result = t$3
+}
+`}
+
+// AddComplex64Term is source.AddComplex64Term.
+var AddComplex64Term = &Template{`type complex64 struct{re float32, im float32}
+func "AddComplex64Term"(value sum complex64, value x complex64, value y complex64)
+result result complex64
+var t float32
+var t$2 float32
+var t$3 float32
+var t$4 float32
+var t$5 complex64
+{
+	"AddComplex64Term" {
+		t = sub(convert[float32](mul(field(x, 0), field(y, 0))), convert[float32](mul(field(x, 1), field(y, 1))))
+		t$2 = add(convert[float32](mul(field(x, 0), field(y, 1))), convert[float32](mul(field(x, 1), field(y, 0))))
+		t$3 = add(field(sum, 0), t)
+		t$4 = add(field(sum, 1), t$2)
+	}
+	field(t$5, 0) = t$3
+	field(t$5, 1) = t$4
+	result = t$5
+}
+`}
+
+// AddSmallTerm is source.AddSmallTerm.
+var AddSmallTerm = &Template{`func "AddSmallTerm"(value sum int64, value x int64, value y int64)
+result result int64
+var t int64
+{
+	t = add(sum, mul(x, y))
+	result = t
+}
+`}
+
+// AddTerm is source.AddTerm.
+var AddTerm = &Template{`func "AddTerm"(value sum A, value x A, value y A)
+result result A
+var t A
+{
+	t = fma(x, y, sum)
+	result = t
+}
+`}
+
 // AddWide is source.AddWide.
 var AddWide = &Template{`type Int128 struct{Low uint64, High int64}
 func "AddWide"(value a Int128, value b Int128)
@@ -25,6 +125,39 @@ var t$2 Int128
 		t = add(add(field(a, 0), field(b, 0)), 0:uint64)
 		carry = and(shr(or(and(field(a, 0), field(b, 0)), and(or(field(a, 0), field(b, 0)), xor(t, 18446744073709551615:uint64))), 63:uint64), 1:uint64)
 		t_High = add(add(field(a, 1), field(b, 1)), convert[int64](carry))
+	}
+	field(t$2, 0) = t
+	field(t$2, 1) = t_High
+	result = t$2
+}
+`}
+
+// AddWideTerm is source.AddWideTerm.
+var AddWideTerm = &Template{`type Int128 struct{Low uint64, High int64}
+func "AddWideTerm"(value sum Int128, value x Int128, value y Int128)
+result result Int128
+var carry uint64
+var low uint64
+var high int64
+var isNegative bool
+var t uint64
+var carry$2 uint64
+var t_High int64
+var t$2 Int128
+{
+	"AddWideTerm" {
+		carry = mul_hi(field(x, 0), field(y, 0))
+		low = mul(field(x, 0), field(y, 0))
+		high = add(add(convert[int64](carry), mul(field(x, 1), convert[int64](field(y, 0)))), mul(field(y, 1), convert[int64](field(x, 0))))
+		isNegative = ne(field(x, 1), field(y, 1))
+		if both(ne(high, 0), either(ne(high, -1), not(isNegative))) {
+			fail true Print("a result does not fit the element type: use gpu.Convert to make a buffer of a wider type first")
+		}
+		"AddWide" {
+			t = add(add(field(sum, 0), low), 0:uint64)
+			carry$2 = and(shr(or(and(field(sum, 0), low), and(or(field(sum, 0), low), xor(t, 18446744073709551615:uint64))), 63:uint64), 1:uint64)
+			t_High = add(add(field(sum, 1), high), convert[int64](carry$2))
+		}
 	}
 	field(t$2, 0) = t
 	field(t$2, 1) = t_High
@@ -121,6 +254,16 @@ b1: {
 }
 `}
 
+// Cast is source.Cast.
+var Cast = &Template{`func "Cast"(value v A)
+result result U
+var t U
+{
+	t = convert[U](v)
+	result = t
+}
+`}
+
 // Combine is source.Combine.
 var Combine = &Template{`func "Combine"(buffer dst *T dst_len, buffer a *T a_len, buffer b *T b_len, function op)
 var i int64
@@ -147,6 +290,84 @@ var result T
 }
 `}
 
+// Compact is source.Compact.
+var Compact = &Template{`func "Compact"(buffer dst *T dst_len, buffer src *T src_len, buffer marks *uint32 marks_len, buffer ends *int64 ends_len)
+var values [4]T
+var rowMarks [4]uint32
+var i int64
+var k int64
+var t int64
+var i$2 int64
+var t$2 uint64
+var t$3 T
+var t$4 uint32
+var start int64
+var t$5 int64
+var tile uint64
+var t$6 uint64
+var i$3 int64
+var k$2 int64
+var t$7 int64
+var t$8 uint64
+var mark uint32
+var bit uint32
+var t$9 uint64
+var t$10 int64
+var t$11 int64
+{
+	values = zero:[4]T
+	rowMarks = zero:[4]uint32
+	i = 0
+	b1: loop {
+		if not(lt(i, 4)) {
+			exit b1
+		}
+		k = i
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		i$2 = min(t, sub(src_len, 1))
+		unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 src_len)
+		t$2 = div(convert[uint64](i$2), 16:uint64)
+		unchecked fail ge(t$2, convert[uint64](marks_len)) Printf("runtime error: index out of range [%d] with length %d", uint64 t$2, int64 marks_len)
+		unchecked fail ge(convert[uint64](k), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k, int64 4)
+		unchecked fail ge(convert[uint64](k), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k, int64 4)
+		t$3 = deref(offset(src, i$2))
+		t$4 = deref(offset(marks, convert[int64](t$2)))
+		element(values, k) = t$3
+		element(rowMarks, k) = t$4
+		i = add(i, 1)
+	}
+	start = 0
+	t$5 = add(mul(add(mul(block.x, 4), 0), blockdim.x), thread.x)
+	tile = div(convert[uint64](t$5), 4096:uint64)
+	if gt(tile, 0:uint64) {
+		t$6 = sub(tile, 1:uint64)
+		unchecked fail ge(t$6, convert[uint64](ends_len)) Printf("runtime error: index out of range [%d] with length %d", uint64 t$6, int64 ends_len)
+		start = deref(offset(ends, convert[int64](t$6)))
+	}
+	i$3 = 0
+	b2: loop {
+		if not(lt(i$3, 4)) {
+			exit b2
+		}
+		k$2 = i$3
+		t$7 = add(mul(add(mul(block.x, 4), k$2), blockdim.x), thread.x)
+		unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
+		t$8 = rem(convert[uint64](t$7), 16:uint64)
+		mark = element(rowMarks, k$2)
+		bit = select(lt(t$8, 32:uint64), shl(1:uint32, t$8), 0:uint32)
+		if both(lt(t$7, src_len), ne(and(mark, bit), 0:uint32)) {
+			t$9 = convert[uint64](and(mark, sub(bit, 1:uint32)))
+			t$10 = convert[int64](popcount(t$9))
+			unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
+			t$11 = add(add(start, convert[int64](shr(mark, 16:uint64))), t$10)
+			unchecked fail ge(convert[uint64](t$11), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$11, int64 dst_len)
+			deref(offset(dst, t$11)) = element(values, k$2)
+		}
+		i$3 = add(i$3, 1)
+	}
+}
+`}
+
 // Convert is source.Convert.
 var Convert = &Template{`func "Convert"(value v T)
 result result A
@@ -154,6 +375,581 @@ var t A
 {
 	t = convert[A](v)
 	result = t
+}
+`}
+
+// ConvertEach is source.ConvertEach.
+var ConvertEach = &Template{`func "ConvertEach"(buffer dst *U dst_len, buffer src *T src_len, function load, function store)
+var values [4]T
+var i int64
+var k int64
+var t int64
+var t$2 int64
+var i$2 int64
+var k$2 int64
+var t$3 int64
+var result A
+var result$2 U
+{
+	values = zero:[4]T
+	i = 0
+	b1: loop {
+		if not(lt(i, 4)) {
+			exit b1
+		}
+		k = i
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		t$2 = min(t, sub(src_len, 1))
+		unchecked fail ge(convert[uint64](t$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$2, int64 src_len)
+		unchecked fail ge(convert[uint64](k), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k, int64 4)
+		element(values, k) = deref(offset(src, t$2))
+		i = add(i, 1)
+	}
+	i$2 = 0
+	b2: loop {
+		if not(lt(i$2, 4)) {
+			exit b2
+		}
+		k$2 = i$2
+		t$3 = add(mul(add(mul(block.x, 4), k$2), blockdim.x), thread.x)
+		if lt(t$3, dst_len) {
+			unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
+			invoke (result) = load(element(values, k$2))
+			invoke (result$2) = store(result)
+			unchecked fail ge(convert[uint64](t$3), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$3, int64 dst_len)
+			deref(offset(dst, t$3)) = result$2
+		}
+		i$2 = add(i$2, 1)
+	}
+}
+`}
+
+// ConvertExactly is source.ConvertExactly.
+var ConvertExactly = &Template{`func "ConvertExactly"(buffer firsts *int64 firsts_len, buffer dst *U dst_len, buffer src *T src_len, function load) trusted
+shared partial [256]int64
+var start int64
+var n int64
+var t int64
+var spacing int64
+var step int64
+var holders int64
+var t$2 int64
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var first int64
+var i$2 int64
+var result A
+var u U
+var t$4 bool
+var result$2 int64
+var total int64
+var k$2 int64
+var i$3 int64
+var i$4 int64
+var result$3 A
+var u$2 U
+var t$5 bool
+var result$4 int64
+var t$6 int64
+var a int64
+var t$7 int64
+var k$3 int64
+var i$5 int64
+var i$6 int64
+var result$5 A
+var u$3 U
+var t$8 bool
+var result$6 int64
+var t$9 int64
+var a$2 int64
+var t$10 int64
+var t$11 bool
+var gap int64
+var leaving$2 int64
+var t$12 int64
+var i$7 int64
+var k$4 int64
+var row$2 uint32
+var at int64
+var t$13 int64
+var a$3 int64
+var b int64
+var t$14 int64
+var t$15 bool
+{
+	"combineTile" {
+		start = mul(block.x, 4096)
+		n = min(sub(src_len, start), 4096)
+		t = min(n, 256)
+		spacing = 1
+		step = 256
+		holders = t
+		if false {
+			t$2 = div(sub(add(n, 16), 1), 16)
+			spacing = 16
+			step = 1
+			holders = t$2
+		}
+		leaving = 0
+		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		i = 0
+		b1: loop {
+			if not(lt(i, t$3)) {
+				exit b1
+			}
+			k = i
+			fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+			row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+			b2: {
+				if ge(convert[int64](row), holders) {
+					exit b2
+				}
+				first = mul(convert[int64](row), spacing)
+				b3: {
+					i$2 = add(start, first)
+					unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 src_len)
+					invoke (result) = load(deref(offset(src, i$2)))
+					u = convert[U](result)
+					unchecked fail ge(convert[uint64](i$2), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 dst_len)
+					deref(offset(dst, i$2)) = u
+					t$4 = both(both(eq(convert[A](u), result), eq(lt(u, convert[U](0)), lt(result, convert[A](0)))), eq(convert[U](div(result, convert[A](2))), div(u, convert[U](2))))
+					if t$4 {
+						result$2 = 9223372036854775807
+						exit b3
+					}
+					result$2 = add(start, first)
+				}
+				total = result$2
+				if eq(n, 4096) {
+					k$2 = 1
+					b4: loop {
+						if not(lt(k$2, 16)) {
+							exit b4
+						}
+						b5: {
+							i$3 = add(first, mul(k$2, step))
+							i$4 = add(start, i$3)
+							unchecked fail ge(convert[uint64](i$4), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 src_len)
+							invoke (result$3) = load(deref(offset(src, i$4)))
+							u$2 = convert[U](result$3)
+							unchecked fail ge(convert[uint64](i$4), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 dst_len)
+							deref(offset(dst, i$4)) = u$2
+							t$5 = both(both(eq(convert[A](u$2), result$3), eq(lt(u$2, convert[U](0)), lt(result$3, convert[A](0)))), eq(convert[U](div(result$3, convert[A](2))), div(u$2, convert[U](2))))
+							if t$5 {
+								result$4 = 9223372036854775807
+								exit b5
+							}
+							result$4 = add(start, i$3)
+						}
+						t$6 = result$4
+						"Least" {
+							a = total
+							t$7 = min(a, t$6)
+						}
+						total = t$7
+						k$2 = add(k$2, 1)
+					}
+				} else {
+					k$3 = 1
+					b6: loop {
+						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
+							exit b6
+						}
+						b7: {
+							i$5 = add(first, mul(k$3, step))
+							i$6 = add(start, i$5)
+							unchecked fail ge(convert[uint64](i$6), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 src_len)
+							invoke (result$5) = load(deref(offset(src, i$6)))
+							u$3 = convert[U](result$5)
+							unchecked fail ge(convert[uint64](i$6), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 dst_len)
+							deref(offset(dst, i$6)) = u$3
+							t$8 = both(both(eq(convert[A](u$3), result$5), eq(lt(u$3, convert[U](0)), lt(result$5, convert[A](0)))), eq(convert[U](div(result$5, convert[A](2))), div(u$3, convert[U](2))))
+							if t$8 {
+								result$6 = 9223372036854775807
+								exit b7
+							}
+							result$6 = add(start, i$5)
+						}
+						t$9 = result$6
+						"Least" {
+							a$2 = total
+							t$10 = min(a$2, t$9)
+						}
+						total = t$10
+						k$3 = add(k$3, 1)
+					}
+				}
+				unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+				element(deref(address(partial)), convert[int64](row)) = total
+			}
+			t$11 = eq(leaving, 0)
+			i = add(i, 1)
+		}
+		gap = 1
+		b8: loop {
+			if not(lt(gap, 256)) {
+				exit b8
+			}
+			barrier
+			leaving$2 = 0
+			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+			t$12 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+			i$7 = 0
+			b9: loop {
+				if not(lt(i$7, t$12)) {
+					exit b9
+				}
+				k$4 = i$7
+				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+				at = mul(mul(2, gap), convert[int64](row$2))
+				if lt(add(at, gap), holders) {
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					t$13 = add(at, gap)
+					unchecked fail ge(convert[uint64](t$13), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$13, int64 256)
+					"Least" {
+						a$3 = element(deref(address(partial)), at)
+						b = element(deref(address(partial)), t$13)
+						t$14 = min(a$3, b)
+					}
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					element(deref(address(partial)), at) = t$14
+				}
+				t$15 = eq(leaving$2, 0)
+				i$7 = add(i$7, 1)
+			}
+			gap = mul(gap, 2)
+		}
+		if eq(thread.x, 0) {
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](firsts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 firsts_len)
+			deref(offset(firsts, block.x)) = element(deref(address(partial)), 0)
+		}
+	}
+}
+`}
+
+// CountBins is source.CountBins.
+var CountBins = &Template{`func "CountBins"(buffer counts *uint32 counts_len, buffer src *T src_len, buffer edges *A edges_len, value perUnit float32, function load)
+shared t [2048]uint32
+var bins int64
+var low A
+var high A
+var i int64
+var k int64
+var i$2 int64
+var result A
+var last int32
+var t$2 float32
+var t$3 int32
+var bin int32
+var t$4 bool
+var t$5 int32
+var result$2 int32
+var low$2 int32
+var high$2 int32
+var middle int32
+var bin$2 int32
+var old uint32
+var bin$3 int64
+var t$6 int64
+var old$2 uint32
+var t$7 int64
+var old$3 uint32
+var bin$4 int64
+var t$8 int64
+var bin$5 int64
+var n uint32
+var t$9 int64
+var old$4 uint32
+var t$10 int64
+var old$5 uint32
+{
+	bins = sub(edges_len, 1)
+	unchecked fail ge(0:uint64, convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 edges_len)
+	unchecked fail ge(convert[uint64](bins), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 bins, int64 edges_len)
+	low = deref(offset(edges, 0))
+	high = deref(offset(edges, bins))
+	i = 0
+	b1: loop {
+		if not(lt(i, 64)) {
+			exit b1
+		}
+		k = i
+		i$2 = add(mul(add(mul(block.x, 64), k), blockdim.x), thread.x)
+		if ge(i$2, src_len) {
+			exit b1
+		}
+		unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 src_len)
+		invoke (result) = load(deref(offset(src, i$2)))
+		if both(ge(result, low), le(result, high)) {
+			b2: "binOf" {
+				last = convert[int32](sub(edges_len, 2))
+				unchecked fail ge(0:uint64, convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 edges_len)
+				t$2 = mul(convert[float32](sub(result, deref(offset(edges, 0)))), perUnit)
+				t$3 = max(convert[int32](t$2), 0:int32)
+				bin = min(t$3, last)
+				unchecked fail ge(convert[uint64](bin), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 bin, int64 edges_len)
+				t$4 = ge(result, deref(offset(edges, convert[int64](bin))))
+				if t$4 {
+					t$5 = add(bin, 1:int32)
+					unchecked fail ge(convert[uint64](t$5), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 t$5, int64 edges_len)
+					t$4 = lt(result, deref(offset(edges, convert[int64](t$5))))
+				}
+				if t$4 {
+					result$2 = bin
+					exit b2
+				}
+				low$2 = 0:int32
+				high$2 = last
+				b3: loop {
+					if not(lt(low$2, high$2)) {
+						exit b3
+					}
+					middle = div(add(add(low$2, high$2), 1:int32), 2:int32)
+					unchecked fail ge(convert[uint64](middle), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 middle, int64 edges_len)
+					if ge(result, deref(offset(edges, convert[int64](middle)))) {
+						low$2 = middle
+					} else {
+						high$2 = sub(middle, 1:int32)
+					}
+				}
+				result$2 = low$2
+			}
+			bin$2 = result$2
+			if le(bins, 2048) {
+				unchecked fail ge(convert[uint64](bin$2), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int32 bin$2, int64 2048)
+				atomic old = Add(address(element(deref(address(t)), convert[int64](bin$2))), 1:uint32)
+			} else {
+				bin$3 = convert[int64](bin$2)
+				t$6 = mul(2, bin$3)
+				unchecked fail ge(convert[uint64](t$6), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 counts_len)
+				atomic old$2 = Add(offset(counts, t$6), 1:uint32)
+				if lt(add(old$2, 1:uint32), old$2) {
+					t$7 = add(mul(2, bin$3), 1)
+					unchecked fail ge(convert[uint64](t$7), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$7, int64 counts_len)
+					atomic old$3 = Add(offset(counts, t$7), 1:uint32)
+				}
+			}
+		}
+		i = add(i, 1)
+	}
+	barrier
+	bin$4 = thread.x
+	b4: loop {
+		t$8 = min(bins, 2048)
+		if not(lt(bin$4, t$8)) {
+			exit b4
+		}
+		unchecked fail ge(convert[uint64](bin$4), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$4, int64 2048)
+		if gt(element(deref(address(t)), bin$4), 0:uint32) {
+			unchecked fail ge(convert[uint64](bin$4), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$4, int64 2048)
+			bin$5 = bin$4
+			n = element(deref(address(t)), bin$4)
+			t$9 = mul(2, bin$5)
+			unchecked fail ge(convert[uint64](t$9), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 counts_len)
+			atomic old$4 = Add(offset(counts, t$9), n)
+			if lt(add(old$4, n), old$4) {
+				t$10 = add(mul(2, bin$5), 1)
+				unchecked fail ge(convert[uint64](t$10), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$10, int64 counts_len)
+				atomic old$5 = Add(offset(counts, t$10), 1:uint32)
+			}
+		}
+		bin$4 = add(bin$4, blockdim.x)
+	}
+}
+`}
+
+// CountDigits is source.CountDigits.
+var CountDigits = &Template{`type Order struct{Sign uint64, Infinity uint64}
+func "CountDigits"(buffer counts *int64 counts_len, buffer src *T src_len, value order Order, value shift uint32) trusted
+shared t [256]uint64
+shared t$2 [16][16]uint32
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var seen uint64
+var i$2 int64
+var k$2 int64
+var i$3 int64
+var t$4 int64
+var bits T
+var sign T
+var infinity T
+var result T
+var magnitude T
+var key T
+var t$5 T
+var t$6 uint32
+var digit uint32
+var t$7 uint32
+var recv uint64
+var t$8 uint32
+var t$9 uint64
+var t$10 bool
+var leaving$2 int64
+var t$11 int64
+var i$4 int64
+var k$3 int64
+var row$2 uint32
+var sum uint32
+var i$5 uint32
+var k$4 uint32
+var t$12 uint32
+var recv$2 uint64
+var digit$2 uint32
+var t$13 uint32
+var t$14 uint32
+var t$15 uint32
+var t$16 uint32
+var t$17 bool
+var leaving$3 int64
+var t$18 int64
+var i$6 int64
+var k$5 int64
+var digit$3 uint32
+var sum$2 uint32
+var i$7 int64
+var g int64
+var t$19 int64
+var t$20 bool
+{
+	leaving = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i = 0
+	b1: loop {
+		if not(lt(i, t$3)) {
+			exit b1
+		}
+		k = i
+		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+		seen = 0:uint64
+		i$2 = 0
+		b2: loop {
+			if not(lt(i$2, 11)) {
+				exit b2
+			}
+			k$2 = i$2
+			"digitAt" {
+				i$3 = add(add(mul(block.x, 2816), mul(k$2, 256)), convert[int64](row))
+				t$4 = min(i$3, sub(src_len, 1))
+				unchecked fail ge(convert[uint64](t$4), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$4, int64 src_len)
+				b3: "keyOf" {
+					bits = deref(offset(src, t$4))
+					sign = convert[T](field(order, 0))
+					infinity = convert[T](field(order, 1))
+					if eq(infinity, convert[T](0)) {
+						result = xor(bits, sign)
+						exit b3
+					}
+					magnitude = and(bits, sub(sign, convert[T](1)))
+					key = add(sign, magnitude)
+					if ne(bits, magnitude) {
+						key = sub(sign, magnitude)
+					}
+					if gt(magnitude, infinity) {
+						key = convert[T](0)
+					}
+					result = key
+				}
+				t$5 = result
+				t$6 = and(shift, 63:uint32)
+				digit = rem(convert[uint32](select(lt(convert[uint64](t$6), 64:uint64), shr(convert[uint64](t$5), convert[uint64](t$6)), 0:uint64)), 16:uint32)
+				if ge(i$3, src_len) {
+					digit = 15:uint32
+				}
+				t$7 = digit
+			}
+			recv = seen
+			"plus" {
+				t$8 = and(mul(t$7, 4:uint32), 63:uint32)
+				t$9 = add(recv, select(lt(convert[uint64](t$8), 64:uint64), shl(1:uint64, convert[uint64](t$8)), 0:uint64))
+			}
+			seen = t$9
+			i$2 = add(i$2, 1)
+		}
+		unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+		element(deref(address(t)), convert[int64](row)) = seen
+		t$10 = eq(leaving, 0)
+		i = add(i, 1)
+	}
+	barrier
+	leaving$2 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$11 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$4 = 0
+	b4: loop {
+		if not(lt(i$4, t$11)) {
+			exit b4
+		}
+		k$3 = i$4
+		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$2 = convert[uint32](add(mul(k$3, blockdim.x), thread.x))
+		sum = 0:uint32
+		i$5 = 0:uint32
+		b5: loop {
+			if not(lt(i$5, 16:uint32)) {
+				exit b5
+			}
+			k$4 = i$5
+			t$12 = add(mul(div(row$2, 16:uint32), 16:uint32), k$4)
+			unchecked fail ge(convert[uint64](t$12), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$12, int64 256)
+			recv$2 = element(deref(address(t)), convert[int64](t$12))
+			"of" {
+				digit$2 = rem(row$2, 16:uint32)
+				t$13 = and(mul(digit$2, 4:uint32), 63:uint32)
+				t$14 = and(convert[uint32](select(lt(convert[uint64](t$13), 64:uint64), shr(recv$2, convert[uint64](t$13)), 0:uint64)), 15:uint32)
+			}
+			sum = add(sum, t$14)
+			i$5 = add(i$5, 1:uint32)
+		}
+		t$15 = div(row$2, 16:uint32)
+		unchecked fail ge(convert[uint64](t$15), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$15, int64 16)
+		t$16 = rem(row$2, 16:uint32)
+		unchecked fail ge(convert[uint64](t$16), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$16, int64 16)
+		element(element(deref(address(t$2)), convert[int64](t$15)), convert[int64](t$16)) = sum
+		t$17 = eq(leaving$2, 0)
+		i$4 = add(i$4, 1)
+	}
+	barrier
+	leaving$3 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$18 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$6 = 0
+	b6: loop {
+		if not(lt(i$6, t$18)) {
+			exit b6
+		}
+		k$5 = i$6
+		fail ne(leaving$3, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		digit$3 = convert[uint32](add(mul(k$5, blockdim.x), thread.x))
+		if lt(digit$3, 16:uint32) {
+			sum$2 = 0:uint32
+			i$7 = 0
+			b7: loop {
+				if not(lt(i$7, 16)) {
+					exit b7
+				}
+				g = i$7
+				unchecked fail ge(convert[uint64](g), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 g, int64 16)
+				unchecked fail ge(convert[uint64](digit$3), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$3, int64 16)
+				sum$2 = add(sum$2, element(element(deref(address(t$2)), g), convert[int64](digit$3)))
+				i$7 = add(i$7, 1)
+			}
+			t$19 = add(mul(convert[int64](digit$3), griddim.x), block.x)
+			unchecked fail ge(convert[uint64](t$19), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$19, int64 counts_len)
+			deref(offset(counts, t$19)) = convert[int64](sum$2)
+		}
+		t$20 = eq(leaving$3, 0)
+		i$6 = add(i$6, 1)
+	}
 }
 `}
 
@@ -217,6 +1013,199 @@ var t int64
 			deref(offset(dst, t)) = v
 		}
 		i = add(i, 1)
+	}
+}
+`}
+
+// FindDifference is source.FindDifference.
+var FindDifference = &Template{`func "FindDifference"(buffer firsts *int64 firsts_len, buffer got *T got_len, buffer want *T want_len) trusted
+shared partial [256]int64
+var start int64
+var n int64
+var t int64
+var spacing int64
+var step int64
+var holders int64
+var t$2 int64
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var first int64
+var i$2 int64
+var t$4 bool
+var result int64
+var total int64
+var k$2 int64
+var i$3 int64
+var i$4 int64
+var t$5 bool
+var result$2 int64
+var t$6 int64
+var a int64
+var t$7 int64
+var k$3 int64
+var i$5 int64
+var i$6 int64
+var t$8 bool
+var result$3 int64
+var t$9 int64
+var a$2 int64
+var t$10 int64
+var t$11 bool
+var gap int64
+var leaving$2 int64
+var t$12 int64
+var i$7 int64
+var k$4 int64
+var row$2 uint32
+var at int64
+var t$13 int64
+var a$3 int64
+var b int64
+var t$14 int64
+var t$15 bool
+{
+	"combineTile" {
+		start = mul(block.x, 4096)
+		n = min(sub(got_len, start), 4096)
+		t = min(n, 256)
+		spacing = 1
+		step = 256
+		holders = t
+		if false {
+			t$2 = div(sub(add(n, 16), 1), 16)
+			spacing = 16
+			step = 1
+			holders = t$2
+		}
+		leaving = 0
+		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		i = 0
+		b1: loop {
+			if not(lt(i, t$3)) {
+				exit b1
+			}
+			k = i
+			fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+			row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+			b2: {
+				if ge(convert[int64](row), holders) {
+					exit b2
+				}
+				first = mul(convert[int64](row), spacing)
+				b3: {
+					i$2 = add(start, first)
+					unchecked fail ge(convert[uint64](i$2), convert[uint64](got_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 got_len)
+					unchecked fail ge(convert[uint64](i$2), convert[uint64](want_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 want_len)
+					t$4 = eq(deref(offset(got, i$2)), deref(offset(want, i$2)))
+					if t$4 {
+						result = 9223372036854775807
+						exit b3
+					}
+					result = add(start, first)
+				}
+				total = result
+				if eq(n, 4096) {
+					k$2 = 1
+					b4: loop {
+						if not(lt(k$2, 16)) {
+							exit b4
+						}
+						b5: {
+							i$3 = add(first, mul(k$2, step))
+							i$4 = add(start, i$3)
+							unchecked fail ge(convert[uint64](i$4), convert[uint64](got_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 got_len)
+							unchecked fail ge(convert[uint64](i$4), convert[uint64](want_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 want_len)
+							t$5 = eq(deref(offset(got, i$4)), deref(offset(want, i$4)))
+							if t$5 {
+								result$2 = 9223372036854775807
+								exit b5
+							}
+							result$2 = add(start, i$3)
+						}
+						t$6 = result$2
+						"Least" {
+							a = total
+							t$7 = min(a, t$6)
+						}
+						total = t$7
+						k$2 = add(k$2, 1)
+					}
+				} else {
+					k$3 = 1
+					b6: loop {
+						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
+							exit b6
+						}
+						b7: {
+							i$5 = add(first, mul(k$3, step))
+							i$6 = add(start, i$5)
+							unchecked fail ge(convert[uint64](i$6), convert[uint64](got_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 got_len)
+							unchecked fail ge(convert[uint64](i$6), convert[uint64](want_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 want_len)
+							t$8 = eq(deref(offset(got, i$6)), deref(offset(want, i$6)))
+							if t$8 {
+								result$3 = 9223372036854775807
+								exit b7
+							}
+							result$3 = add(start, i$5)
+						}
+						t$9 = result$3
+						"Least" {
+							a$2 = total
+							t$10 = min(a$2, t$9)
+						}
+						total = t$10
+						k$3 = add(k$3, 1)
+					}
+				}
+				unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+				element(deref(address(partial)), convert[int64](row)) = total
+			}
+			t$11 = eq(leaving, 0)
+			i = add(i, 1)
+		}
+		gap = 1
+		b8: loop {
+			if not(lt(gap, 256)) {
+				exit b8
+			}
+			barrier
+			leaving$2 = 0
+			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+			t$12 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+			i$7 = 0
+			b9: loop {
+				if not(lt(i$7, t$12)) {
+					exit b9
+				}
+				k$4 = i$7
+				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+				at = mul(mul(2, gap), convert[int64](row$2))
+				if lt(add(at, gap), holders) {
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					t$13 = add(at, gap)
+					unchecked fail ge(convert[uint64](t$13), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$13, int64 256)
+					"Least" {
+						a$3 = element(deref(address(partial)), at)
+						b = element(deref(address(partial)), t$13)
+						t$14 = min(a$3, b)
+					}
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					element(deref(address(partial)), at) = t$14
+				}
+				t$15 = eq(leaving$2, 0)
+				i$7 = add(i$7, 1)
+			}
+			gap = mul(gap, 2)
+		}
+		if eq(thread.x, 0) {
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](firsts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 firsts_len)
+			deref(offset(firsts, block.x)) = element(deref(address(partial)), 0)
+		}
 	}
 }
 `}
@@ -294,6 +1283,53 @@ b1: {
 }
 `}
 
+// Foremost is source.Foremost.
+var Foremost = &Template{`type Ranked struct{Key uint64, At int64}
+func "Foremost"(value a Ranked, value b Ranked)
+result result Ranked
+var result$2 Ranked
+{
+	b1: "Foremost" {
+		if either(lt(field(b, 0), field(a, 0)), both(eq(field(b, 0), field(a, 0)), lt(field(b, 1), field(a, 1)))) {
+			result$2 = b
+			exit b1
+		}
+		result$2 = a
+	}
+	result = result$2
+}
+`}
+
+// FromBFloat16 is source.FromBFloat16.
+var FromBFloat16 = &Template{`type BFloat16 struct{bfloat16 uint16}
+func "FromBFloat16"(value v BFloat16)
+result result A
+var t float32
+var t$2 A
+{
+	"FromBFloat16" {
+		t = bitcast[float32](convert[uint32](from_bfloat16(convert[uint64](field(v, 0)))))
+		t$2 = convert[A](t)
+	}
+	result = t$2
+}
+`}
+
+// FromFloat16 is source.FromFloat16.
+var FromFloat16 = &Template{`type Float16 struct{float16 uint16}
+func "FromFloat16"(value v Float16)
+result result A
+var t float32
+var t$2 A
+{
+	"FromFloat16" {
+		t = bitcast[float32](convert[uint32](from_float16(convert[uint64](field(v, 0)))))
+		t$2 = convert[A](t)
+	}
+	result = t$2
+}
+`}
+
 // GatherNumbers is source.GatherNumbers.
 var GatherNumbers = &Template{`func "GatherNumbers"(buffer dst *float64 dst_len, buffer src *T src_len, buffer at *int64 at_len)
 var t int64
@@ -318,6 +1354,494 @@ var t A
 }
 `}
 
+// JoinAny is source.JoinAny.
+var JoinAny = &Template{`type pair struct{re A, im A}
+func "JoinAny"(buffer dst *pair dst_len, buffer src *pair src_len, value n int64, value inner int64, value span int64, value radix int64, value sign A, value scale A)
+var t int64
+var at int64
+var joined int64
+var frequency int64
+var from int64
+var step int64
+var sum pair
+var k int64
+var r int64
+var k$2 int64
+var quarters int64
+var odd int64
+var t$2 A
+var angle A
+var t$3 A
+var t$4 A
+var re A
+var im A
+var t$5 A
+var t$6 A
+var t$7 A
+var t$8 A
+var t_re A
+var t_im A
+var t$9 int64
+var recv pair
+var t_re$2 A
+var t_im$2 A
+var recv$2 pair
+var t_re$3 A
+var t_im$3 A
+var recv$3 pair
+var t_re$4 A
+var t_im$4 A
+b1: {
+	if ge(global.x, dst_len) {
+		exit b1
+	}
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(n, 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	at = select(eq(n, -1), 0, rem(t, n))
+	joined = mul(span, radix)
+	fail eq(joined, 0) Printf("runtime error: integer divide by zero")
+	frequency = select(eq(joined, -1), 0, rem(at, joined))
+	fail eq(joined, 0) Printf("runtime error: integer divide by zero")
+	fail eq(span, 0) Printf("runtime error: integer divide by zero")
+	fail eq(radix, 0) Printf("runtime error: integer divide by zero")
+	from = add(global.x, mul(sub(add(mul(select(eq(joined, -1), neg(at), div(at, joined)), span), select(eq(span, -1), 0, rem(frequency, span))), at), inner))
+	step = mul(select(eq(radix, -1), neg(n), div(n, radix)), inner)
+	unchecked fail ge(convert[uint64](from), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 src_len)
+	sum = deref(offset(src, from))
+	k = 0
+	r = 1
+	b2: loop {
+		if not(lt(r, radix)) {
+			exit b2
+		}
+		k = add(k, frequency)
+		if ge(k, joined) {
+			k = sub(k, joined)
+		}
+		"root" {
+			k$2 = k
+			quarters = 0
+			odd = 1
+			b3: loop {
+				if not(lt(odd, 8)) {
+					exit b3
+				}
+				if gt(mul(8, k$2), mul(odd, joined)) {
+					quarters = add(quarters, 1)
+				}
+				odd = add(odd, 2)
+			}
+			t$2 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+			angle = mul(div(convert[A](sub(mul(4, k$2), mul(quarters, joined))), convert[A](joined)), t$2)
+			t$3 = cos(angle)
+			t$4 = sin(angle)
+			re = t$3
+			im = t$4
+			if ne(and(quarters, 1), 0) {
+				t$5 = neg(im)
+				t$6 = re
+				re = t$5
+				im = t$6
+			}
+			if ne(and(quarters, 2), 0) {
+				t$7 = neg(re)
+				t$8 = neg(im)
+				re = t$7
+				im = t$8
+			}
+			t_re = re
+			t_im = mul(im, sign)
+		}
+		t$9 = add(from, mul(r, step))
+		unchecked fail ge(convert[uint64](t$9), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 src_len)
+		recv = deref(offset(src, t$9))
+		"times" {
+			t_re$2 = sub(mul(field(recv, 0), t_re), mul(field(recv, 1), t_im))
+			t_im$2 = add(mul(field(recv, 0), t_im), mul(field(recv, 1), t_re))
+		}
+		recv$2 = sum
+		"plus" {
+			t_re$3 = add(field(recv$2, 0), t_re$2)
+			t_im$3 = add(field(recv$2, 1), t_im$2)
+		}
+		field(sum, 0) = t_re$3
+		field(sum, 1) = t_im$3
+		r = add(r, 1)
+	}
+	recv$3 = sum
+	"scaled" {
+		t_re$4 = mul(field(recv$3, 0), scale)
+		t_im$4 = mul(field(recv$3, 1), scale)
+	}
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 dst_len)
+	field(deref(offset(dst, global.x)), 0) = t_re$4
+	field(deref(offset(dst, global.x)), 1) = t_im$4
+}
+`}
+
+// JoinFour is source.JoinFour.
+var JoinFour = &Template{`type pair struct{re A, im A}
+func "JoinFour"(buffer dst *pair dst_len, buffer src *pair src_len, value n int64, value inner int64, value span int64, value sign A, value scale A)
+var quarter int64
+var t int64
+var t$2 int64
+var start int64
+var j int64
+var k int64
+var t$3 int64
+var t$4 pair
+var t$5 int64
+var t$6 pair
+var t$7 int64
+var t$8 pair
+var t$9 int64
+var t$10 pair
+var b pair
+var c pair
+var d pair
+var n$2 int64
+var quarters int64
+var odd int64
+var t$11 A
+var angle A
+var t$12 A
+var t$13 A
+var re A
+var im A
+var t$14 A
+var t$15 A
+var t$16 A
+var t$17 A
+var t_re A
+var t_im A
+var recv pair
+var t_re$2 A
+var t_im$2 A
+var k$2 int64
+var n$3 int64
+var quarters$2 int64
+var odd$2 int64
+var t$18 A
+var angle$2 A
+var t$19 A
+var t$20 A
+var re$2 A
+var im$2 A
+var t$21 A
+var t$22 A
+var t$23 A
+var t$24 A
+var t_re$3 A
+var t_im$3 A
+var recv$2 pair
+var t_re$4 A
+var t_im$4 A
+var k$3 int64
+var n$4 int64
+var quarters$3 int64
+var odd$3 int64
+var t$25 A
+var angle$3 A
+var t$26 A
+var t$27 A
+var re$3 A
+var im$3 A
+var t$28 A
+var t$29 A
+var t$30 A
+var t$31 A
+var t_re$5 A
+var t_im$5 A
+var recv$3 pair
+var t_re$6 A
+var t_im$6 A
+var b$2 pair
+var t_re$7 A
+var t_im$7 A
+var b$3 pair
+var t_re$8 A
+var t_im$8 A
+var recv$4 pair
+var b$4 pair
+var t_re$9 A
+var t_im$9 A
+var recv$5 pair
+var b$5 pair
+var t_re$10 A
+var t_im$10 A
+var turned_re A
+var turned_im A
+var to int64
+var step int64
+var t_re$11 A
+var t_im$11 A
+var t_re$12 A
+var t_im$12 A
+var t_re$13 A
+var t_im$13 A
+var t_re$14 A
+var t_im$14 A
+var t$32 *pair
+var t$33 int64
+var t$34 *pair
+var t_re$15 A
+var t_im$15 A
+var t_re$16 A
+var t_im$16 A
+var t_re$17 A
+var t_im$17 A
+var t_re$18 A
+var t_im$18 A
+var t$35 int64
+var t$36 *pair
+var t$37 int64
+var t$38 *pair
+b1: {
+	if ge(global.x, div(dst_len, 4)) {
+		exit b1
+	}
+	quarter = div(n, 4)
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(quarter, 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(quarter, 0) Printf("runtime error: integer divide by zero")
+	t$2 = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	start = add(mul(mul(select(eq(quarter, -1), neg(t), div(t, quarter)), n), inner), select(eq(inner, -1), 0, rem(global.x, inner)))
+	j = select(eq(quarter, -1), 0, rem(t$2, quarter))
+	k = and(j, sub(span, 1))
+	t$3 = add(start, mul(add(j, mul(0, quarter)), inner))
+	unchecked fail ge(convert[uint64](t$3), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$3, int64 src_len)
+	t$4 = deref(offset(src, t$3))
+	t$5 = add(start, mul(add(j, mul(1, quarter)), inner))
+	unchecked fail ge(convert[uint64](t$5), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$5, int64 src_len)
+	t$6 = deref(offset(src, t$5))
+	t$7 = add(start, mul(add(j, mul(2, quarter)), inner))
+	unchecked fail ge(convert[uint64](t$7), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$7, int64 src_len)
+	t$8 = deref(offset(src, t$7))
+	t$9 = add(start, mul(add(j, mul(3, quarter)), inner))
+	unchecked fail ge(convert[uint64](t$9), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 src_len)
+	t$10 = deref(offset(src, t$9))
+	b = t$6
+	c = t$8
+	d = t$10
+	if gt(k, 0) {
+		"root" {
+			n$2 = mul(4, span)
+			quarters = 0
+			odd = 1
+			b2: loop {
+				if not(lt(odd, 8)) {
+					exit b2
+				}
+				if gt(mul(8, k), mul(odd, n$2)) {
+					quarters = add(quarters, 1)
+				}
+				odd = add(odd, 2)
+			}
+			t$11 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+			angle = mul(div(convert[A](sub(mul(4, k), mul(quarters, n$2))), convert[A](n$2)), t$11)
+			t$12 = cos(angle)
+			t$13 = sin(angle)
+			re = t$12
+			im = t$13
+			if ne(and(quarters, 1), 0) {
+				t$14 = neg(im)
+				t$15 = re
+				re = t$14
+				im = t$15
+			}
+			if ne(and(quarters, 2), 0) {
+				t$16 = neg(re)
+				t$17 = neg(im)
+				re = t$16
+				im = t$17
+			}
+			t_re = re
+			t_im = mul(im, sign)
+		}
+		recv = b
+		"times" {
+			t_re$2 = sub(mul(field(recv, 0), t_re), mul(field(recv, 1), t_im))
+			t_im$2 = add(mul(field(recv, 0), t_im), mul(field(recv, 1), t_re))
+		}
+		"root" {
+			k$2 = mul(2, k)
+			n$3 = mul(4, span)
+			quarters$2 = 0
+			odd$2 = 1
+			b3: loop {
+				if not(lt(odd$2, 8)) {
+					exit b3
+				}
+				if gt(mul(8, k$2), mul(odd$2, n$3)) {
+					quarters$2 = add(quarters$2, 1)
+				}
+				odd$2 = add(odd$2, 2)
+			}
+			t$18 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+			angle$2 = mul(div(convert[A](sub(mul(4, k$2), mul(quarters$2, n$3))), convert[A](n$3)), t$18)
+			t$19 = cos(angle$2)
+			t$20 = sin(angle$2)
+			re$2 = t$19
+			im$2 = t$20
+			if ne(and(quarters$2, 1), 0) {
+				t$21 = neg(im$2)
+				t$22 = re$2
+				re$2 = t$21
+				im$2 = t$22
+			}
+			if ne(and(quarters$2, 2), 0) {
+				t$23 = neg(re$2)
+				t$24 = neg(im$2)
+				re$2 = t$23
+				im$2 = t$24
+			}
+			t_re$3 = re$2
+			t_im$3 = mul(im$2, sign)
+		}
+		recv$2 = c
+		"times" {
+			t_re$4 = sub(mul(field(recv$2, 0), t_re$3), mul(field(recv$2, 1), t_im$3))
+			t_im$4 = add(mul(field(recv$2, 0), t_im$3), mul(field(recv$2, 1), t_re$3))
+		}
+		"root" {
+			k$3 = mul(3, k)
+			n$4 = mul(4, span)
+			quarters$3 = 0
+			odd$3 = 1
+			b4: loop {
+				if not(lt(odd$3, 8)) {
+					exit b4
+				}
+				if gt(mul(8, k$3), mul(odd$3, n$4)) {
+					quarters$3 = add(quarters$3, 1)
+				}
+				odd$3 = add(odd$3, 2)
+			}
+			t$25 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+			angle$3 = mul(div(convert[A](sub(mul(4, k$3), mul(quarters$3, n$4))), convert[A](n$4)), t$25)
+			t$26 = cos(angle$3)
+			t$27 = sin(angle$3)
+			re$3 = t$26
+			im$3 = t$27
+			if ne(and(quarters$3, 1), 0) {
+				t$28 = neg(im$3)
+				t$29 = re$3
+				re$3 = t$28
+				im$3 = t$29
+			}
+			if ne(and(quarters$3, 2), 0) {
+				t$30 = neg(re$3)
+				t$31 = neg(im$3)
+				re$3 = t$30
+				im$3 = t$31
+			}
+			t_re$5 = re$3
+			t_im$5 = mul(im$3, sign)
+		}
+		recv$3 = d
+		"times" {
+			t_re$6 = sub(mul(field(recv$3, 0), t_re$5), mul(field(recv$3, 1), t_im$5))
+			t_im$6 = add(mul(field(recv$3, 0), t_im$5), mul(field(recv$3, 1), t_re$5))
+		}
+		field(b, 0) = t_re$2
+		field(b, 1) = t_im$2
+		field(c, 0) = t_re$4
+		field(c, 1) = t_im$4
+		field(d, 0) = t_re$6
+		field(d, 1) = t_im$6
+	}
+	"plus" {
+		b$2 = c
+		t_re$7 = add(field(t$4, 0), field(b$2, 0))
+		t_im$7 = add(field(t$4, 1), field(b$2, 1))
+	}
+	"minus" {
+		b$3 = c
+		t_re$8 = sub(field(t$4, 0), field(b$3, 0))
+		t_im$8 = sub(field(t$4, 1), field(b$3, 1))
+	}
+	recv$4 = b
+	"plus" {
+		b$4 = d
+		t_re$9 = add(field(recv$4, 0), field(b$4, 0))
+		t_im$9 = add(field(recv$4, 1), field(b$4, 1))
+	}
+	recv$5 = b
+	"minus" {
+		b$5 = d
+		t_re$10 = sub(field(recv$5, 0), field(b$5, 0))
+		t_im$10 = sub(field(recv$5, 1), field(b$5, 1))
+	}
+	turned_re = mul(neg(sign), t_im$10)
+	turned_im = mul(sign, t_re$10)
+	to = add(start, mul(add(mul(4, sub(j, k)), k), inner))
+	step = mul(span, inner)
+	"plus" {
+		t_re$11 = add(t_re$7, t_re$9)
+		t_im$11 = add(t_im$7, t_im$9)
+	}
+	"scaled" {
+		t_re$12 = mul(t_re$11, scale)
+		t_im$12 = mul(t_im$11, scale)
+	}
+	"plus" {
+		t_re$13 = add(t_re$8, turned_re)
+		t_im$13 = add(t_im$8, turned_im)
+	}
+	"scaled" {
+		t_re$14 = mul(t_re$13, scale)
+		t_im$14 = mul(t_im$13, scale)
+	}
+	unchecked fail ge(convert[uint64](to), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dst_len)
+	t$32 = offset(dst, to)
+	t$33 = add(to, step)
+	unchecked fail ge(convert[uint64](t$33), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$33, int64 dst_len)
+	t$34 = offset(dst, t$33)
+	field(deref(t$32), 0) = t_re$12
+	field(deref(t$32), 1) = t_im$12
+	field(deref(t$34), 0) = t_re$14
+	field(deref(t$34), 1) = t_im$14
+	"minus" {
+		t_re$15 = sub(t_re$7, t_re$9)
+		t_im$15 = sub(t_im$7, t_im$9)
+	}
+	"scaled" {
+		t_re$16 = mul(t_re$15, scale)
+		t_im$16 = mul(t_im$15, scale)
+	}
+	"minus" {
+		t_re$17 = sub(t_re$8, turned_re)
+		t_im$17 = sub(t_im$8, turned_im)
+	}
+	"scaled" {
+		t_re$18 = mul(t_re$17, scale)
+		t_im$18 = mul(t_im$17, scale)
+	}
+	t$35 = add(to, mul(2, step))
+	unchecked fail ge(convert[uint64](t$35), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$35, int64 dst_len)
+	t$36 = offset(dst, t$35)
+	t$37 = add(to, mul(3, step))
+	unchecked fail ge(convert[uint64](t$37), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$37, int64 dst_len)
+	t$38 = offset(dst, t$37)
+	field(deref(t$36), 0) = t_re$16
+	field(deref(t$36), 1) = t_im$16
+	field(deref(t$38), 0) = t_re$18
+	field(deref(t$38), 1) = t_im$18
+}
+`}
+
+// Keep is source.Keep.
+var Keep = &Template{`func "Keep"(value v A)
+result result A
+{
+	result = v
+}
+`}
+
 // Least is source.Least.
 var Least = &Template{`func "Least"(value a A, value b A)
 result result A
@@ -328,9 +1852,970 @@ var t A
 }
 `}
 
+// Mark is source.Mark.
+var Mark = &Template{`func "Mark"(buffer marks *uint32 marks_len, buffer counts *int64 counts_len, buffer src *T src_len, function keep) trusted
+shared t [256][20]uint8
+shared t$2 [256]uint32
+shared t$3 [256]uint32
+shared t$4 [16]uint32
+var leaving int64
+var t$5 int64
+var i int64
+var k int64
+var row uint32
+var i$2 uint32
+var k$2 uint32
+var flag uint8
+var i$3 int64
+var t$6 bool
+var result bool
+var t$7 uint32
+var t$8 uint32
+var t$9 bool
+var leaving$2 int64
+var t$10 int64
+var i$4 int64
+var k$3 int64
+var row$2 uint32
+var mask uint32
+var i$5 uint32
+var k$4 uint32
+var t$11 uint64
+var t$12 int64
+var t$13 int64
+var t$14 int64
+var t$15 uint32
+var t$16 uint32
+var t$17 bool
+var leaving$3 int64
+var t$18 int64
+var i$6 int64
+var k$5 int64
+var g uint32
+var sum uint32
+var i$7 uint32
+var k$6 uint32
+var t$19 uint32
+var t$20 uint32
+var t$21 int64
+var t$22 uint32
+var t$23 uint32
+var t$24 bool
+var leaving$4 int64
+var t$25 int64
+var i$8 int64
+var k$7 int64
+var row$3 uint32
+var before uint32
+var i$9 uint32
+var g$2 uint32
+var t$26 int64
+var t$27 uint64
+var t$28 int64
+var t$29 bool
+{
+	leaving = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$5 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i = 0
+	b1: loop {
+		if not(lt(i, t$5)) {
+			exit b1
+		}
+		k = i
+		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+		i$2 = 0:uint32
+		b2: loop {
+			if not(lt(i$2, 16:uint32)) {
+				exit b2
+			}
+			k$2 = i$2
+			flag = 0:uint8
+			i$3 = add(mul(block.x, 4096), convert[int64](add(mul(k$2, 256:uint32), row)))
+			t$6 = lt(i$3, src_len)
+			if t$6 {
+				unchecked fail ge(convert[uint64](i$3), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 src_len)
+				invoke (result) = keep(deref(offset(src, i$3)))
+				t$6 = result
+			}
+			if t$6 {
+				flag = 1:uint8
+			}
+			t$7 = add(mul(k$2, 16:uint32), div(row, 16:uint32))
+			unchecked fail ge(convert[uint64](t$7), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$7, int64 256)
+			t$8 = rem(row, 16:uint32)
+			unchecked fail ge(convert[uint64](t$8), 20:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$8, int64 20)
+			element(element(deref(address(t)), convert[int64](t$7)), convert[int64](t$8)) = flag
+			i$2 = add(i$2, 1:uint32)
+		}
+		t$9 = eq(leaving, 0)
+		i = add(i, 1)
+	}
+	barrier
+	leaving$2 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$10 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$4 = 0
+	b3: loop {
+		if not(lt(i$4, t$10)) {
+			exit b3
+		}
+		k$3 = i$4
+		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$2 = convert[uint32](add(mul(k$3, blockdim.x), thread.x))
+		mask = 0:uint32
+		i$5 = 0:uint32
+		b4: loop {
+			if not(lt(i$5, 16:uint32)) {
+				exit b4
+			}
+			k$4 = i$5
+			unchecked fail ge(convert[uint64](row$2), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$2, int64 256)
+			unchecked fail ge(convert[uint64](k$4), 20:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$4, int64 20)
+			mask = or(mask, select(lt(convert[uint64](k$4), 32:uint64), shl(convert[uint32](element(element(deref(address(t)), convert[int64](row$2)), convert[int64](k$4))), convert[uint64](k$4)), 0:uint32))
+			i$5 = add(i$5, 1:uint32)
+		}
+		t$11 = convert[uint64](mask)
+		t$12 = convert[int64](popcount(t$11))
+		unchecked fail ge(convert[uint64](row$2), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$2, int64 256)
+		t$13 = convert[int64](row$2)
+		unchecked fail ge(convert[uint64](row$2), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$2, int64 256)
+		t$14 = convert[int64](row$2)
+		t$15 = mask
+		t$16 = convert[uint32](t$12)
+		element(deref(address(t$2)), t$13) = t$15
+		element(deref(address(t$3)), t$14) = t$16
+		t$17 = eq(leaving$2, 0)
+		i$4 = add(i$4, 1)
+	}
+	barrier
+	leaving$3 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$18 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$6 = 0
+	b5: loop {
+		if not(lt(i$6, t$18)) {
+			exit b5
+		}
+		k$5 = i$6
+		fail ne(leaving$3, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		g = convert[uint32](add(mul(k$5, blockdim.x), thread.x))
+		if lt(g, 16:uint32) {
+			sum = 0:uint32
+			i$7 = 0:uint32
+			b6: loop {
+				if not(lt(i$7, 16:uint32)) {
+					exit b6
+				}
+				k$6 = i$7
+				t$19 = add(mul(g, 16:uint32), k$6)
+				unchecked fail ge(convert[uint64](t$19), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$19, int64 256)
+				t$20 = add(mul(g, 16:uint32), k$6)
+				unchecked fail ge(convert[uint64](t$20), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$20, int64 256)
+				t$21 = convert[int64](t$20)
+				t$22 = sum
+				t$23 = add(sum, element(deref(address(t$3)), convert[int64](t$19)))
+				element(deref(address(t$3)), t$21) = t$22
+				sum = t$23
+				i$7 = add(i$7, 1:uint32)
+			}
+			unchecked fail ge(convert[uint64](g), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 g, int64 16)
+			element(deref(address(t$4)), convert[int64](g)) = sum
+		}
+		t$24 = eq(leaving$3, 0)
+		i$6 = add(i$6, 1)
+	}
+	barrier
+	leaving$4 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$25 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$8 = 0
+	b7: loop {
+		if not(lt(i$8, t$25)) {
+			exit b7
+		}
+		k$7 = i$8
+		fail ne(leaving$4, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$3 = convert[uint32](add(mul(k$7, blockdim.x), thread.x))
+		unchecked fail ge(convert[uint64](row$3), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$3, int64 256)
+		before = element(deref(address(t$3)), convert[int64](row$3))
+		i$9 = 0:uint32
+		b8: loop {
+			if not(lt(i$9, 15:uint32)) {
+				exit b8
+			}
+			g$2 = i$9
+			if lt(g$2, div(row$3, 16:uint32)) {
+				unchecked fail ge(convert[uint64](g$2), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 g$2, int64 16)
+				before = add(before, element(deref(address(t$4)), convert[int64](g$2)))
+			}
+			i$9 = add(i$9, 1:uint32)
+		}
+		unchecked fail ge(convert[uint64](row$3), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$3, int64 256)
+		t$26 = add(mul(block.x, 256), convert[int64](row$3))
+		unchecked fail ge(convert[uint64](t$26), convert[uint64](marks_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$26, int64 marks_len)
+		deref(offset(marks, t$26)) = or(shl(before, 16:uint64), element(deref(address(t$2)), convert[int64](row$3)))
+		if eq(row$3, 255:uint32) {
+			unchecked fail ge(convert[uint64](row$3), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$3, int64 256)
+			t$27 = convert[uint64](element(deref(address(t$2)), convert[int64](row$3)))
+			t$28 = convert[int64](popcount(t$27))
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 counts_len)
+			deref(offset(counts, block.x)) = add(convert[int64](before), t$28)
+		}
+		t$29 = eq(leaving$4, 0)
+		i$8 = add(i$8, 1)
+	}
+}
+`}
+
 // MayWrap is source.MayWrap.
 var MayWrap = &Template{`func "MayWrap"(value _ T, value _$2 T, value _$3 T)
 {
+}
+`}
+
+// MeasureStrays is source.MeasureStrays.
+var MeasureStrays = &Template{`func "MeasureStrays"(buffer totals *[2]A totals_len, buffer got *T got_len, buffer want *T want_len, value tolerance A, function load) trusted
+shared partial [256][2]A
+var start int64
+var n int64
+var t int64
+var spacing int64
+var step int64
+var holders int64
+var t$2 int64
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var first int64
+var t$4 *T
+var t_len int64
+var t_cap int64
+var result A
+var t$5 *T
+var t_len$2 int64
+var t_cap$2 int64
+var result$2 A
+var t$6 A
+var t$7 A
+var distance A
+var size A
+var isFinite bool
+var t$8 [2]A
+var t$9 [2]A
+var total [2]A
+var k$2 int64
+var i$2 int64
+var t$10 *T
+var t_len$3 int64
+var t_cap$3 int64
+var result$3 A
+var t$11 *T
+var t_len$4 int64
+var t_cap$4 int64
+var result$4 A
+var t$12 A
+var t$13 A
+var distance$2 A
+var size$2 A
+var isFinite$2 bool
+var t$14 [2]A
+var t$15 [2]A
+var a [2]A
+var t$16 A
+var t$17 A
+var t$18 [2]A
+var t$19 [2]A
+var k$3 int64
+var i$3 int64
+var t$20 *T
+var t_len$5 int64
+var t_cap$5 int64
+var result$5 A
+var t$21 *T
+var t_len$6 int64
+var t_cap$6 int64
+var result$6 A
+var t$22 A
+var t$23 A
+var distance$3 A
+var size$3 A
+var isFinite$3 bool
+var t$24 [2]A
+var t$25 [2]A
+var a$2 [2]A
+var t$26 A
+var t$27 A
+var t$28 [2]A
+var t$29 [2]A
+var t$30 bool
+var gap int64
+var leaving$2 int64
+var t$31 int64
+var i$4 int64
+var k$4 int64
+var row$2 uint32
+var at int64
+var t$32 int64
+var a$3 [2]A
+var b [2]A
+var t$33 A
+var t$34 A
+var t$35 [2]A
+var t$36 [2]A
+var t$37 bool
+{
+	"combineTile" {
+		start = mul(block.x, 4096)
+		n = min(sub(got_len, start), 4096)
+		t = min(n, 256)
+		spacing = 1
+		step = 256
+		holders = t
+		if false {
+			t$2 = div(sub(add(n, 16), 1), 16)
+			spacing = 16
+			step = 1
+			holders = t$2
+		}
+		leaving = 0
+		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		i = 0
+		b1: loop {
+			if not(lt(i, t$3)) {
+				exit b1
+			}
+			k = i
+			fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+			row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+			b2: {
+				if ge(convert[int64](row), holders) {
+					exit b2
+				}
+				first = mul(convert[int64](row), spacing)
+				unchecked fail gt(convert[uint64](start), convert[uint64](got_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 got_len)
+				t$4 = offset(got, start)
+				t_len = sub(got_len, start)
+				t_cap = sub(got_len, start)
+				unchecked fail ge(convert[uint64](first), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 t_len)
+				invoke (result) = load(deref(offset(t$4, first)))
+				unchecked fail gt(convert[uint64](start), convert[uint64](want_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 want_len)
+				t$5 = offset(want, start)
+				t_len$2 = sub(want_len, start)
+				t_cap$2 = sub(want_len, start)
+				unchecked fail ge(convert[uint64](first), convert[uint64](t_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 t_len$2)
+				invoke (result$2) = load(deref(offset(t$5, first)))
+				t$6 = fabs(sub(result, result$2))
+				t$7 = fabs(result$2)
+				distance = t$6
+				size = t$7
+				if either(eq(result, result$2), lt(distance, mul(tolerance, size))) {
+					distance = convert[A](0)
+				}
+				isFinite = eq(sub(size, size), convert[A](0))
+				if not(isFinite) {
+					size = convert[A](0)
+				}
+				element(t$8, 0) = distance
+				element(t$8, 1) = size
+				t$9 = t$8
+				total = t$9
+				if eq(n, 4096) {
+					k$2 = 1
+					b3: loop {
+						if not(lt(k$2, 16)) {
+							exit b3
+						}
+						i$2 = add(first, mul(k$2, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](got_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 got_len)
+						t$10 = offset(got, start)
+						t_len$3 = sub(got_len, start)
+						t_cap$3 = sub(got_len, start)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](t_len$3)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 t_len$3)
+						invoke (result$3) = load(deref(offset(t$10, i$2)))
+						unchecked fail gt(convert[uint64](start), convert[uint64](want_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 want_len)
+						t$11 = offset(want, start)
+						t_len$4 = sub(want_len, start)
+						t_cap$4 = sub(want_len, start)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](t_len$4)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 t_len$4)
+						invoke (result$4) = load(deref(offset(t$11, i$2)))
+						t$12 = fabs(sub(result$3, result$4))
+						t$13 = fabs(result$4)
+						distance$2 = t$12
+						size$2 = t$13
+						if either(eq(result$3, result$4), lt(distance$2, mul(tolerance, size$2))) {
+							distance$2 = convert[A](0)
+						}
+						isFinite$2 = eq(sub(size$2, size$2), convert[A](0))
+						if not(isFinite$2) {
+							size$2 = convert[A](0)
+						}
+						element(t$14, 0) = distance$2
+						element(t$14, 1) = size$2
+						t$15 = t$14
+						"WorseStrays" {
+							a = total
+							t$16 = max(element(a, 0), element(t$15, 0))
+							t$17 = max(element(a, 1), element(t$15, 1))
+							element(t$18, 0) = t$16
+							element(t$18, 1) = t$17
+							t$19 = t$18
+						}
+						total = t$19
+						k$2 = add(k$2, 1)
+					}
+				} else {
+					k$3 = 1
+					b4: loop {
+						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
+							exit b4
+						}
+						i$3 = add(first, mul(k$3, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](got_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 got_len)
+						t$20 = offset(got, start)
+						t_len$5 = sub(got_len, start)
+						t_cap$5 = sub(got_len, start)
+						unchecked fail ge(convert[uint64](i$3), convert[uint64](t_len$5)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 t_len$5)
+						invoke (result$5) = load(deref(offset(t$20, i$3)))
+						unchecked fail gt(convert[uint64](start), convert[uint64](want_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 want_len)
+						t$21 = offset(want, start)
+						t_len$6 = sub(want_len, start)
+						t_cap$6 = sub(want_len, start)
+						unchecked fail ge(convert[uint64](i$3), convert[uint64](t_len$6)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 t_len$6)
+						invoke (result$6) = load(deref(offset(t$21, i$3)))
+						t$22 = fabs(sub(result$5, result$6))
+						t$23 = fabs(result$6)
+						distance$3 = t$22
+						size$3 = t$23
+						if either(eq(result$5, result$6), lt(distance$3, mul(tolerance, size$3))) {
+							distance$3 = convert[A](0)
+						}
+						isFinite$3 = eq(sub(size$3, size$3), convert[A](0))
+						if not(isFinite$3) {
+							size$3 = convert[A](0)
+						}
+						element(t$24, 0) = distance$3
+						element(t$24, 1) = size$3
+						t$25 = t$24
+						"WorseStrays" {
+							a$2 = total
+							t$26 = max(element(a$2, 0), element(t$25, 0))
+							t$27 = max(element(a$2, 1), element(t$25, 1))
+							element(t$28, 0) = t$26
+							element(t$28, 1) = t$27
+							t$29 = t$28
+						}
+						total = t$29
+						k$3 = add(k$3, 1)
+					}
+				}
+				unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+				element(deref(address(partial)), convert[int64](row)) = total
+			}
+			t$30 = eq(leaving, 0)
+			i = add(i, 1)
+		}
+		gap = 1
+		b5: loop {
+			if not(lt(gap, 256)) {
+				exit b5
+			}
+			barrier
+			leaving$2 = 0
+			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+			t$31 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+			i$4 = 0
+			b6: loop {
+				if not(lt(i$4, t$31)) {
+					exit b6
+				}
+				k$4 = i$4
+				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+				at = mul(mul(2, gap), convert[int64](row$2))
+				if lt(add(at, gap), holders) {
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					t$32 = add(at, gap)
+					unchecked fail ge(convert[uint64](t$32), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$32, int64 256)
+					"WorseStrays" {
+						a$3 = element(deref(address(partial)), at)
+						b = element(deref(address(partial)), t$32)
+						t$33 = max(element(a$3, 0), element(b, 0))
+						t$34 = max(element(a$3, 1), element(b, 1))
+						element(t$35, 0) = t$33
+						element(t$35, 1) = t$34
+						t$36 = t$35
+					}
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					element(deref(address(partial)), at) = t$36
+				}
+				t$37 = eq(leaving$2, 0)
+				i$4 = add(i$4, 1)
+			}
+			gap = mul(gap, 2)
+		}
+		if eq(thread.x, 0) {
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](totals_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 totals_len)
+			deref(offset(totals, block.x)) = element(deref(address(partial)), 0)
+		}
+	}
+}
+`}
+
+// Modulate is source.Modulate.
+var Modulate = &Template{`type pair struct{re A, im A}
+func "Modulate"(buffer data *pair data_len, buffer factors *pair factors_len, value inner int64)
+var recv pair
+var t int64
+var t$2 int64
+var b pair
+var t_re A
+var t_im A
+{
+	if lt(global.x, data_len) {
+		unchecked fail ge(convert[uint64](global.x), convert[uint64](data_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 data_len)
+		recv = deref(offset(data, global.x))
+		fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+		fail eq(factors_len, 0) Printf("runtime error: integer divide by zero")
+		t = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+		t$2 = select(eq(factors_len, -1), 0, rem(t, factors_len))
+		unchecked fail ge(convert[uint64](t$2), convert[uint64](factors_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$2, int64 factors_len)
+		"times" {
+			b = deref(offset(factors, t$2))
+			t_re = sub(mul(field(recv, 0), field(b, 0)), mul(field(recv, 1), field(b, 1)))
+			t_im = add(mul(field(recv, 0), field(b, 1)), mul(field(recv, 1), field(b, 0)))
+		}
+		unchecked fail ge(convert[uint64](global.x), convert[uint64](data_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 data_len)
+		field(deref(offset(data, global.x)), 0) = t_re
+		field(deref(offset(data, global.x)), 1) = t_im
+	}
+}
+`}
+
+// MoveByDigit is source.MoveByDigit.
+var MoveByDigit = &Template{`type Order struct{Sign uint64, Infinity uint64}
+func "MoveByDigit"(buffer dst *T dst_len, buffer src *T src_len, buffer dstIndexes *U dstIndexes_len, buffer srcIndexes *A srcIndexes_len, buffer ends *int64 ends_len, value order Order, value shift uint32) trusted
+shared digitOf [2816]uint8
+shared tallies [256]uint64
+shared inGroup [256][16]uint8
+shared ofGroup [16][16]uint16
+shared ofTile [16]uint16
+shared starts [16]uint16
+shared shifts [16]int64
+shared ordered [2816]uint16
+var tileFrom int64
+var leaving int64
+var t int64
+var i int64
+var k int64
+var row uint32
+var i$2 int64
+var k$2 int64
+var i$3 int64
+var t$2 int64
+var bits T
+var sign T
+var infinity T
+var result T
+var magnitude T
+var key T
+var t$3 T
+var t$4 uint32
+var digit uint32
+var t$5 uint32
+var t$6 int64
+var t$7 bool
+var leaving$2 int64
+var t$8 int64
+var i$4 int64
+var k$3 int64
+var row$2 uint32
+var seen uint64
+var i$5 uint32
+var k$4 uint32
+var recv uint64
+var t$9 uint32
+var digit$2 uint32
+var t$10 uint32
+var t$11 uint64
+var t$12 bool
+var leaving$3 int64
+var t$13 int64
+var i$6 int64
+var k$5 int64
+var row$3 uint32
+var g uint32
+var digit$3 uint32
+var sum uint32
+var i$7 uint32
+var k$6 uint32
+var t$14 uint32
+var t$15 uint32
+var recv$2 uint64
+var t$16 uint32
+var t$17 uint32
+var t$18 bool
+var leaving$4 int64
+var t$19 int64
+var i$8 int64
+var k$7 int64
+var digit$4 uint32
+var sum$2 uint16
+var i$9 int64
+var g$2 int64
+var t$20 int64
+var t$21 uint16
+var t$22 uint16
+var t$23 bool
+var leaving$5 int64
+var t$24 int64
+var i$10 int64
+var k$8 int64
+var digit$5 uint32
+var start uint16
+var i$11 uint32
+var d uint32
+var t$25 int64
+var t$26 bool
+var leaving$6 int64
+var t$27 int64
+var i$12 int64
+var k$9 int64
+var row$4 uint32
+var seen$2 uint64
+var i$13 uint32
+var k$10 uint32
+var i$14 uint32
+var digit$6 uint32
+var recv$3 uint64
+var t$28 uint32
+var t$29 uint32
+var t$30 uint32
+var place uint32
+var recv$4 uint64
+var t$31 uint32
+var t$32 uint64
+var t$33 int64
+var t$34 uint16
+var t$35 bool
+var leaving$7 int64
+var t$36 int64
+var i$15 int64
+var k$11 int64
+var row$5 uint32
+var i$16 int64
+var k$12 int64
+var place$2 int64
+var entry uint16
+var t$37 uint16
+var from int64
+var to int64
+var t$38 bool
+{
+	tileFrom = mul(block.x, 2816)
+	leaving = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i = 0
+	b1: loop {
+		if not(lt(i, t)) {
+			exit b1
+		}
+		k = i
+		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+		i$2 = 0
+		b2: loop {
+			if not(lt(i$2, 11)) {
+				exit b2
+			}
+			k$2 = i$2
+			"digitAt" {
+				i$3 = add(add(tileFrom, mul(k$2, 256)), convert[int64](row))
+				t$2 = min(i$3, sub(src_len, 1))
+				unchecked fail ge(convert[uint64](t$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$2, int64 src_len)
+				b3: "keyOf" {
+					bits = deref(offset(src, t$2))
+					sign = convert[T](field(order, 0))
+					infinity = convert[T](field(order, 1))
+					if eq(infinity, convert[T](0)) {
+						result = xor(bits, sign)
+						exit b3
+					}
+					magnitude = and(bits, sub(sign, convert[T](1)))
+					key = add(sign, magnitude)
+					if ne(bits, magnitude) {
+						key = sub(sign, magnitude)
+					}
+					if gt(magnitude, infinity) {
+						key = convert[T](0)
+					}
+					result = key
+				}
+				t$3 = result
+				t$4 = and(shift, 63:uint32)
+				digit = rem(convert[uint32](select(lt(convert[uint64](t$4), 64:uint64), shr(convert[uint64](t$3), convert[uint64](t$4)), 0:uint64)), 16:uint32)
+				if ge(i$3, src_len) {
+					digit = 15:uint32
+				}
+				t$5 = digit
+			}
+			t$6 = add(mul(k$2, 256), convert[int64](row))
+			unchecked fail ge(convert[uint64](t$6), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 2816)
+			element(deref(address(digitOf)), t$6) = convert[uint8](t$5)
+			i$2 = add(i$2, 1)
+		}
+		t$7 = eq(leaving, 0)
+		i = add(i, 1)
+	}
+	barrier
+	leaving$2 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$8 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$4 = 0
+	b4: loop {
+		if not(lt(i$4, t$8)) {
+			exit b4
+		}
+		k$3 = i$4
+		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$2 = convert[uint32](add(mul(k$3, blockdim.x), thread.x))
+		seen = 0:uint64
+		i$5 = 0:uint32
+		b5: loop {
+			if not(lt(i$5, 11:uint32)) {
+				exit b5
+			}
+			k$4 = i$5
+			recv = seen
+			t$9 = add(mul(row$2, 11:uint32), k$4)
+			unchecked fail ge(convert[uint64](t$9), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$9, int64 2816)
+			"plus" {
+				digit$2 = convert[uint32](element(deref(address(digitOf)), convert[int64](t$9)))
+				t$10 = and(mul(digit$2, 4:uint32), 63:uint32)
+				t$11 = add(recv, select(lt(convert[uint64](t$10), 64:uint64), shl(1:uint64, convert[uint64](t$10)), 0:uint64))
+			}
+			seen = t$11
+			i$5 = add(i$5, 1:uint32)
+		}
+		unchecked fail ge(convert[uint64](row$2), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$2, int64 256)
+		element(deref(address(tallies)), convert[int64](row$2)) = seen
+		t$12 = eq(leaving$2, 0)
+		i$4 = add(i$4, 1)
+	}
+	barrier
+	leaving$3 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$13 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$6 = 0
+	b6: loop {
+		if not(lt(i$6, t$13)) {
+			exit b6
+		}
+		k$5 = i$6
+		fail ne(leaving$3, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$3 = convert[uint32](add(mul(k$5, blockdim.x), thread.x))
+		g = div(row$3, 16:uint32)
+		digit$3 = rem(row$3, 16:uint32)
+		sum = 0:uint32
+		i$7 = 0:uint32
+		b7: loop {
+			if not(lt(i$7, 16:uint32)) {
+				exit b7
+			}
+			k$6 = i$7
+			t$14 = add(mul(g, 16:uint32), k$6)
+			unchecked fail ge(convert[uint64](t$14), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$14, int64 256)
+			unchecked fail ge(convert[uint64](digit$3), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$3, int64 16)
+			element(element(deref(address(inGroup)), convert[int64](t$14)), convert[int64](digit$3)) = convert[uint8](sum)
+			t$15 = add(mul(g, 16:uint32), k$6)
+			unchecked fail ge(convert[uint64](t$15), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$15, int64 256)
+			recv$2 = element(deref(address(tallies)), convert[int64](t$15))
+			"of" {
+				t$16 = and(mul(digit$3, 4:uint32), 63:uint32)
+				t$17 = and(convert[uint32](select(lt(convert[uint64](t$16), 64:uint64), shr(recv$2, convert[uint64](t$16)), 0:uint64)), 15:uint32)
+			}
+			sum = add(sum, t$17)
+			i$7 = add(i$7, 1:uint32)
+		}
+		unchecked fail ge(convert[uint64](g), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 g, int64 16)
+		unchecked fail ge(convert[uint64](digit$3), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$3, int64 16)
+		element(element(deref(address(ofGroup)), convert[int64](g)), convert[int64](digit$3)) = convert[uint16](sum)
+		t$18 = eq(leaving$3, 0)
+		i$6 = add(i$6, 1)
+	}
+	barrier
+	leaving$4 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$19 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$8 = 0
+	b8: loop {
+		if not(lt(i$8, t$19)) {
+			exit b8
+		}
+		k$7 = i$8
+		fail ne(leaving$4, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		digit$4 = convert[uint32](add(mul(k$7, blockdim.x), thread.x))
+		if lt(digit$4, 16:uint32) {
+			sum$2 = 0:uint16
+			i$9 = 0
+			b9: loop {
+				if not(lt(i$9, 16)) {
+					exit b9
+				}
+				g$2 = i$9
+				unchecked fail ge(convert[uint64](g$2), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 g$2, int64 16)
+				unchecked fail ge(convert[uint64](digit$4), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$4, int64 16)
+				unchecked fail ge(convert[uint64](g$2), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 g$2, int64 16)
+				unchecked fail ge(convert[uint64](digit$4), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$4, int64 16)
+				t$20 = convert[int64](digit$4)
+				t$21 = sum$2
+				t$22 = add(sum$2, element(element(deref(address(ofGroup)), g$2), convert[int64](digit$4)))
+				element(element(deref(address(ofGroup)), g$2), t$20) = t$21
+				sum$2 = t$22
+				i$9 = add(i$9, 1)
+			}
+			unchecked fail ge(convert[uint64](digit$4), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$4, int64 16)
+			element(deref(address(ofTile)), convert[int64](digit$4)) = sum$2
+		}
+		t$23 = eq(leaving$4, 0)
+		i$8 = add(i$8, 1)
+	}
+	barrier
+	leaving$5 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$24 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$10 = 0
+	b10: loop {
+		if not(lt(i$10, t$24)) {
+			exit b10
+		}
+		k$8 = i$10
+		fail ne(leaving$5, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		digit$5 = convert[uint32](add(mul(k$8, blockdim.x), thread.x))
+		if lt(digit$5, 16:uint32) {
+			start = 0:uint16
+			i$11 = 0:uint32
+			b11: loop {
+				if not(lt(i$11, 16:uint32)) {
+					exit b11
+				}
+				d = i$11
+				if lt(d, digit$5) {
+					unchecked fail ge(convert[uint64](d), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 d, int64 16)
+					start = add(start, element(deref(address(ofTile)), convert[int64](d)))
+				}
+				i$11 = add(i$11, 1:uint32)
+			}
+			unchecked fail ge(convert[uint64](digit$5), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$5, int64 16)
+			element(deref(address(starts)), convert[int64](digit$5)) = start
+			t$25 = add(mul(convert[int64](digit$5), griddim.x), block.x)
+			unchecked fail ge(convert[uint64](t$25), convert[uint64](ends_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$25, int64 ends_len)
+			unchecked fail ge(convert[uint64](digit$5), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$5, int64 16)
+			unchecked fail ge(convert[uint64](digit$5), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$5, int64 16)
+			element(deref(address(shifts)), convert[int64](digit$5)) = sub(sub(deref(offset(ends, t$25)), convert[int64](element(deref(address(ofTile)), convert[int64](digit$5)))), convert[int64](start))
+		}
+		t$26 = eq(leaving$5, 0)
+		i$10 = add(i$10, 1)
+	}
+	barrier
+	leaving$6 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$27 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$12 = 0
+	b12: loop {
+		if not(lt(i$12, t$27)) {
+			exit b12
+		}
+		k$9 = i$12
+		fail ne(leaving$6, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$4 = convert[uint32](add(mul(k$9, blockdim.x), thread.x))
+		seen$2 = 0:uint64
+		i$13 = 0:uint32
+		b13: loop {
+			if not(lt(i$13, 11:uint32)) {
+				exit b13
+			}
+			k$10 = i$13
+			i$14 = add(mul(row$4, 11:uint32), k$10)
+			unchecked fail ge(convert[uint64](i$14), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 i$14, int64 2816)
+			digit$6 = convert[uint32](element(deref(address(digitOf)), convert[int64](i$14)))
+			recv$3 = seen$2
+			"of" {
+				t$28 = and(mul(digit$6, 4:uint32), 63:uint32)
+				t$29 = and(convert[uint32](select(lt(convert[uint64](t$28), 64:uint64), shr(recv$3, convert[uint64](t$28)), 0:uint64)), 15:uint32)
+			}
+			unchecked fail ge(convert[uint64](digit$6), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$6, int64 16)
+			t$30 = div(row$4, 16:uint32)
+			unchecked fail ge(convert[uint64](t$30), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$30, int64 16)
+			unchecked fail ge(convert[uint64](digit$6), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$6, int64 16)
+			unchecked fail ge(convert[uint64](row$4), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row$4, int64 256)
+			unchecked fail ge(convert[uint64](digit$6), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 digit$6, int64 16)
+			place = add(add(add(convert[uint32](element(deref(address(starts)), convert[int64](digit$6))), convert[uint32](element(element(deref(address(ofGroup)), convert[int64](t$30)), convert[int64](digit$6)))), convert[uint32](element(element(deref(address(inGroup)), convert[int64](row$4)), convert[int64](digit$6)))), t$29)
+			recv$4 = seen$2
+			"plus" {
+				t$31 = and(mul(digit$6, 4:uint32), 63:uint32)
+				t$32 = add(recv$4, select(lt(convert[uint64](t$31), 64:uint64), shl(1:uint64, convert[uint64](t$31)), 0:uint64))
+			}
+			unchecked fail ge(convert[uint64](place), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 place, int64 2816)
+			t$33 = convert[int64](place)
+			t$34 = convert[uint16](add(mul(i$14, 16:uint32), digit$6))
+			element(deref(address(ordered)), t$33) = t$34
+			seen$2 = t$32
+			i$13 = add(i$13, 1:uint32)
+		}
+		t$35 = eq(leaving$6, 0)
+		i$12 = add(i$12, 1)
+	}
+	barrier
+	leaving$7 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$36 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$15 = 0
+	b14: loop {
+		if not(lt(i$15, t$36)) {
+			exit b14
+		}
+		k$11 = i$15
+		fail ne(leaving$7, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$5 = convert[uint32](add(mul(k$11, blockdim.x), thread.x))
+		i$16 = 0
+		b15: loop {
+			if not(lt(i$16, 11)) {
+				exit b15
+			}
+			k$12 = i$16
+			place$2 = add(mul(k$12, 256), convert[int64](row$5))
+			if lt(add(tileFrom, place$2), src_len) {
+				unchecked fail ge(convert[uint64](place$2), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 place$2, int64 2816)
+				entry = element(deref(address(ordered)), place$2)
+				t$37 = rem(entry, 16:uint16)
+				unchecked fail ge(convert[uint64](t$37), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint16 t$37, int64 16)
+				from = add(tileFrom, convert[int64](div(entry, 16:uint16)))
+				to = add(element(deref(address(shifts)), convert[int64](t$37)), place$2)
+				unchecked fail ge(convert[uint64](from), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 src_len)
+				unchecked fail ge(convert[uint64](to), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dst_len)
+				deref(offset(dst, to)) = deref(offset(src, from))
+				if gt(srcIndexes_len, 0) {
+					unchecked fail ge(convert[uint64](from), convert[uint64](srcIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 srcIndexes_len)
+					unchecked fail ge(convert[uint64](to), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dstIndexes_len)
+					deref(offset(dstIndexes, to)) = convert[U](deref(offset(srcIndexes, from)))
+				} else {
+					if gt(dstIndexes_len, 0) {
+						unchecked fail ge(convert[uint64](to), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dstIndexes_len)
+						deref(offset(dstIndexes, to)) = convert[U](from)
+					}
+				}
+			}
+			i$16 = add(i$16, 1)
+		}
+		t$38 = eq(leaving$7, 0)
+		i$15 = add(i$15, 1)
+	}
 }
 `}
 
@@ -344,11 +2829,650 @@ var t A
 }
 `}
 
+// MultiplyPlainly is source.MultiplyPlainly.
+var MultiplyPlainly = &Template{`type Product struct{M int64, K int64, N int64, StepA int64, StepB int64}
+func "MultiplyPlainly"(buffer c *U c_len, buffer a *T a_len, buffer b *T b_len, value p Product, function load, function addTerm, function store)
+var t int64
+var t$2 int64
+var matrix int64
+var row int64
+var column int64
+var sum A
+var i int64
+var k int64
+var t$3 int64
+var result A
+var t$4 int64
+var result$2 A
+var result$3 A
+var result$4 U
+b1: {
+	if ge(global.x, c_len) {
+		exit b1
+	}
+	fail eq(field(p, 2), 0) Printf("runtime error: integer divide by zero")
+	fail eq(field(p, 0), 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(field(p, 2), -1), neg(global.x), div(global.x, field(p, 2)))
+	fail eq(field(p, 2), 0) Printf("runtime error: integer divide by zero")
+	fail eq(field(p, 0), 0) Printf("runtime error: integer divide by zero")
+	t$2 = select(eq(field(p, 2), -1), neg(global.x), div(global.x, field(p, 2)))
+	fail eq(field(p, 2), 0) Printf("runtime error: integer divide by zero")
+	matrix = select(eq(field(p, 0), -1), neg(t), div(t, field(p, 0)))
+	row = select(eq(field(p, 0), -1), 0, rem(t$2, field(p, 0)))
+	column = select(eq(field(p, 2), -1), 0, rem(global.x, field(p, 2)))
+	sum = zero:A
+	i = 0
+	b2: loop {
+		if not(lt(i, field(p, 1))) {
+			exit b2
+		}
+		k = i
+		t$3 = add(add(mul(matrix, field(p, 3)), mul(row, field(p, 1))), k)
+		unchecked fail ge(convert[uint64](t$3), convert[uint64](a_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$3, int64 a_len)
+		invoke (result) = load(deref(offset(a, t$3)))
+		t$4 = add(add(mul(matrix, field(p, 4)), mul(k, field(p, 2))), column)
+		unchecked fail ge(convert[uint64](t$4), convert[uint64](b_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$4, int64 b_len)
+		invoke (result$2) = load(deref(offset(b, t$4)))
+		invoke (result$3) = addTerm(sum, result, result$2)
+		sum = result$3
+		i = add(i, 1)
+	}
+	invoke (result$4) = store(sum)
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](c_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 c_len)
+	deref(offset(c, global.x)) = result$4
+}
+`}
+
+// MultiplySquares is source.MultiplySquares.
+var MultiplySquares = &Template{`type Product struct{M int64, K int64, N int64, StepA int64, StepB int64}
+func "MultiplySquares"(buffer c *U c_len, buffer a *T a_len, buffer b *T b_len, value p Product, function load, function store) trusted
+shared t [8][132]A
+shared t$2 [8][128]A
+var a$2 *T
+var a_len$2 int64
+var a_cap int64
+var b$2 *T
+var b_len$2 int64
+var b_cap int64
+var across int64
+var down int64
+var t$3 int64
+var t$4 int64
+var matrix int64
+var top int64
+var first int64
+var id uint32
+var line int64
+var term int64
+var layer int64
+var column int64
+var t$5 int64
+var t$6 *T
+var t_len int64
+var t_cap int64
+var t$7 int64
+var t$8 *T
+var t_len$2 int64
+var t_cap$2 int64
+var t$9 int64
+var t$10 *T
+var t_len$3 int64
+var t_cap$3 int64
+var t$11 int64
+var t$12 *T
+var t_len$4 int64
+var t_cap$4 int64
+var nextLeft [4]A
+var nextRight [4]A
+var sums [8][8]A
+var i int64
+var i$2 int64
+var t$13 int64
+var result A
+var t$14 int64
+var result$2 A
+var i$3 int64
+var i$4 int64
+var t$15 A
+var t$16 A
+var t$17 int64
+var result$3 A
+var t$18 int64
+var result$4 A
+var k int64
+var i$5 int64
+var i$6 int64
+var t$19 int64
+var t$20 int64
+var t$21 A
+var t$22 A
+var k$2 int64
+var i$7 int64
+var i$8 int64
+var t$23 int64
+var result$5 A
+var t$24 int64
+var result$6 A
+var i$9 int64
+var i$10 int64
+var t$25 A
+var t$26 A
+var t$27 int64
+var result$7 A
+var t$28 int64
+var result$8 A
+var i$11 int64
+var d int64
+var x [8]A
+var y [8]A
+var i$12 int64
+var i$13 int64
+var thread uint32
+var t$29 int64
+var thread$2 uint32
+var t$30 int64
+var t$31 A
+var t$32 A
+var i$14 int64
+var i$15 int64
+var i$16 int64
+var j int64
+var i$17 int64
+var i$18 int64
+var i$19 int64
+var j$2 int64
+var thread$3 uint32
+var t$33 int64
+var thread$4 uint32
+var t$34 int64
+var y$2 int64
+var x$2 int64
+var result$9 U
+var t$35 int64
+{
+	a$2 = a
+	a_len$2 = a_len
+	a_cap = a_len
+	b$2 = b
+	b_len$2 = b_len
+	b_cap = b_len
+	across = div(sub(add(field(p, 2), 128), 1), 128)
+	down = div(sub(add(field(p, 0), 128), 1), 128)
+	fail eq(across, 0) Printf("runtime error: integer divide by zero")
+	fail eq(down, 0) Printf("runtime error: integer divide by zero")
+	t$3 = select(eq(across, -1), neg(block.x), div(block.x, across))
+	fail eq(across, 0) Printf("runtime error: integer divide by zero")
+	fail eq(down, 0) Printf("runtime error: integer divide by zero")
+	t$4 = select(eq(across, -1), neg(block.x), div(block.x, across))
+	fail eq(across, 0) Printf("runtime error: integer divide by zero")
+	matrix = select(eq(down, -1), neg(t$3), div(t$3, down))
+	top = mul(select(eq(down, -1), 0, rem(t$4, down)), 128)
+	first = mul(select(eq(across, -1), 0, rem(block.x, across)), 128)
+	id = convert[uint32](thread.x)
+	line = convert[int64](div(id, 2:uint32))
+	term = mul(convert[int64](rem(id, 2:uint32)), 4)
+	layer = convert[int64](div(id, 128:uint32))
+	column = convert[int64](rem(id, 128:uint32))
+	t$5 = min(add(top, line), sub(field(p, 0), 1))
+	t$6 = a$2
+	t_len = a_len$2
+	t_cap = a_cap
+	t$7 = add(mul(matrix, field(p, 3)), mul(t$5, field(p, 1)))
+	unchecked fail gt(convert[uint64](t$7), convert[uint64](t_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 t$7, int64 t_len)
+	t$8 = offset(t$6, t$7)
+	t_len$2 = sub(t_len, t$7)
+	t_cap$2 = sub(t_cap, t$7)
+	a$2 = t$8
+	a_len$2 = t_len$2
+	a_cap = t_cap$2
+	t$9 = min(add(first, column), sub(field(p, 2), 1))
+	t$10 = b$2
+	t_len$3 = b_len$2
+	t_cap$3 = b_cap
+	t$11 = add(mul(matrix, field(p, 4)), t$9)
+	unchecked fail gt(convert[uint64](t$11), convert[uint64](t_len$3)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 t$11, int64 t_len$3)
+	t$12 = offset(t$10, t$11)
+	t_len$4 = sub(t_len$3, t$11)
+	t_cap$4 = sub(t_cap$3, t$11)
+	b$2 = t$12
+	b_len$2 = t_len$4
+	b_cap = t_cap$4
+	nextLeft = zero:[4]A
+	nextRight = zero:[4]A
+	sums = zero:[8][8]A
+	b1: {
+		if le(add(0, 8), field(p, 1)) {
+			i = 0
+			b2: loop {
+				if not(lt(i, 4)) {
+					exit b2
+				}
+				i$2 = i
+				t$13 = add(add(0, term), i$2)
+				unchecked fail ge(convert[uint64](t$13), convert[uint64](a_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$13, int64 a_len$2)
+				invoke (result) = load(deref(offset(a$2, t$13)))
+				t$14 = mul(add(add(0, mul(2, i$2)), layer), field(p, 2))
+				unchecked fail ge(convert[uint64](t$14), convert[uint64](b_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$14, int64 b_len$2)
+				invoke (result$2) = load(deref(offset(b$2, t$14)))
+				unchecked fail ge(convert[uint64](i$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 4)
+				unchecked fail ge(convert[uint64](i$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 4)
+				element(nextLeft, i$2) = result
+				element(nextRight, i$2) = result$2
+				i = add(i, 1)
+			}
+			exit b1
+		}
+		i$3 = 0
+		b3: loop {
+			if not(lt(i$3, 4)) {
+				exit b3
+			}
+			i$4 = i$3
+			unchecked fail ge(convert[uint64](i$4), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 4)
+			unchecked fail ge(convert[uint64](i$4), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 4)
+			t$15 = convert[A](0)
+			t$16 = convert[A](0)
+			element(nextLeft, i$4) = t$15
+			element(nextRight, i$4) = t$16
+			if lt(add(add(0, term), i$4), field(p, 1)) {
+				t$17 = add(add(0, term), i$4)
+				unchecked fail ge(convert[uint64](t$17), convert[uint64](a_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$17, int64 a_len$2)
+				invoke (result$3) = load(deref(offset(a$2, t$17)))
+				unchecked fail ge(convert[uint64](i$4), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 4)
+				element(nextLeft, i$4) = result$3
+			}
+			if lt(add(add(0, mul(2, i$4)), layer), field(p, 1)) {
+				t$18 = mul(add(add(0, mul(2, i$4)), layer), field(p, 2))
+				unchecked fail ge(convert[uint64](t$18), convert[uint64](b_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$18, int64 b_len$2)
+				invoke (result$4) = load(deref(offset(b$2, t$18)))
+				unchecked fail ge(convert[uint64](i$4), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 4)
+				element(nextRight, i$4) = result$4
+			}
+			i$3 = add(i$3, 1)
+		}
+	}
+	k = 0
+	b4: loop {
+		if not(lt(k, field(p, 1))) {
+			exit b4
+		}
+		i$5 = 0
+		b5: loop {
+			if not(lt(i$5, 4)) {
+				exit b5
+			}
+			i$6 = i$5
+			unchecked fail ge(convert[uint64](i$6), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 4)
+			unchecked fail ge(convert[uint64](i$6), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 4)
+			t$19 = add(term, i$6)
+			unchecked fail ge(convert[uint64](t$19), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$19, int64 8)
+			unchecked fail ge(convert[uint64](line), 132:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 line, int64 132)
+			t$20 = add(mul(2, i$6), layer)
+			unchecked fail ge(convert[uint64](t$20), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$20, int64 8)
+			unchecked fail ge(convert[uint64](column), 128:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 column, int64 128)
+			t$21 = element(nextLeft, i$6)
+			t$22 = element(nextRight, i$6)
+			element(element(deref(address(t)), t$19), line) = t$21
+			element(element(deref(address(t$2)), t$20), column) = t$22
+			i$5 = add(i$5, 1)
+		}
+		barrier
+		b6: {
+			k$2 = add(k, 8)
+			if le(add(k$2, 8), field(p, 1)) {
+				i$7 = 0
+				b7: loop {
+					if not(lt(i$7, 4)) {
+						exit b7
+					}
+					i$8 = i$7
+					t$23 = add(add(k$2, term), i$8)
+					unchecked fail ge(convert[uint64](t$23), convert[uint64](a_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$23, int64 a_len$2)
+					invoke (result$5) = load(deref(offset(a$2, t$23)))
+					t$24 = mul(add(add(k$2, mul(2, i$8)), layer), field(p, 2))
+					unchecked fail ge(convert[uint64](t$24), convert[uint64](b_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$24, int64 b_len$2)
+					invoke (result$6) = load(deref(offset(b$2, t$24)))
+					unchecked fail ge(convert[uint64](i$8), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$8, int64 4)
+					unchecked fail ge(convert[uint64](i$8), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$8, int64 4)
+					element(nextLeft, i$8) = result$5
+					element(nextRight, i$8) = result$6
+					i$7 = add(i$7, 1)
+				}
+				exit b6
+			}
+			i$9 = 0
+			b8: loop {
+				if not(lt(i$9, 4)) {
+					exit b8
+				}
+				i$10 = i$9
+				unchecked fail ge(convert[uint64](i$10), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$10, int64 4)
+				unchecked fail ge(convert[uint64](i$10), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$10, int64 4)
+				t$25 = convert[A](0)
+				t$26 = convert[A](0)
+				element(nextLeft, i$10) = t$25
+				element(nextRight, i$10) = t$26
+				if lt(add(add(k$2, term), i$10), field(p, 1)) {
+					t$27 = add(add(k$2, term), i$10)
+					unchecked fail ge(convert[uint64](t$27), convert[uint64](a_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$27, int64 a_len$2)
+					invoke (result$7) = load(deref(offset(a$2, t$27)))
+					unchecked fail ge(convert[uint64](i$10), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$10, int64 4)
+					element(nextLeft, i$10) = result$7
+				}
+				if lt(add(add(k$2, mul(2, i$10)), layer), field(p, 1)) {
+					t$28 = mul(add(add(k$2, mul(2, i$10)), layer), field(p, 2))
+					unchecked fail ge(convert[uint64](t$28), convert[uint64](b_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 t$28, int64 b_len$2)
+					invoke (result$8) = load(deref(offset(b$2, t$28)))
+					unchecked fail ge(convert[uint64](i$10), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$10, int64 4)
+					element(nextRight, i$10) = result$8
+				}
+				i$9 = add(i$9, 1)
+			}
+		}
+		i$11 = 0
+		b9: loop {
+			if not(lt(i$11, 8)) {
+				exit b9
+			}
+			d = i$11
+			x = zero:[8]A
+			y = zero:[8]A
+			i$12 = 0
+			b10: loop {
+				if not(lt(i$12, 8)) {
+					exit b10
+				}
+				i$13 = i$12
+				"inPatch" {
+					thread = div(id, 16:uint32)
+					t$29 = add(add(mul(convert[int64](thread), 4), mul(div(i$13, 4), 64)), rem(i$13, 4))
+				}
+				"inPatch" {
+					thread$2 = rem(id, 16:uint32)
+					t$30 = add(add(mul(convert[int64](thread$2), 4), mul(div(i$13, 4), 64)), rem(i$13, 4))
+				}
+				unchecked fail ge(convert[uint64](d), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 d, int64 8)
+				unchecked fail ge(convert[uint64](t$29), 132:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$29, int64 132)
+				unchecked fail ge(convert[uint64](d), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 d, int64 8)
+				unchecked fail ge(convert[uint64](t$30), 128:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$30, int64 128)
+				unchecked fail ge(convert[uint64](i$13), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$13, int64 8)
+				unchecked fail ge(convert[uint64](i$13), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$13, int64 8)
+				t$31 = element(element(deref(address(t)), d), t$29)
+				t$32 = element(element(deref(address(t$2)), d), t$30)
+				element(x, i$13) = t$31
+				element(y, i$13) = t$32
+				i$12 = add(i$12, 1)
+			}
+			i$14 = 0
+			b11: loop {
+				if not(lt(i$14, 8)) {
+					exit b11
+				}
+				i$15 = i$14
+				i$16 = 0
+				b12: loop {
+					if not(lt(i$16, 8)) {
+						exit b12
+					}
+					j = i$16
+					unchecked fail ge(convert[uint64](i$15), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$15, int64 8)
+					unchecked fail ge(convert[uint64](j), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 j, int64 8)
+					unchecked fail ge(convert[uint64](i$15), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$15, int64 8)
+					unchecked fail ge(convert[uint64](j), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 j, int64 8)
+					unchecked fail ge(convert[uint64](i$15), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$15, int64 8)
+					unchecked fail ge(convert[uint64](j), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 j, int64 8)
+					element(element(sums, i$15), j) = fma(element(x, i$15), element(y, j), element(element(sums, i$15), j))
+					i$16 = add(i$16, 1)
+				}
+				i$14 = add(i$14, 1)
+			}
+			i$11 = add(i$11, 1)
+		}
+		barrier
+		k = add(k, 8)
+	}
+	i$17 = 0
+	b13: loop {
+		if not(lt(i$17, 8)) {
+			exit b13
+		}
+		i$18 = i$17
+		i$19 = 0
+		b14: loop {
+			if not(lt(i$19, 8)) {
+				exit b14
+			}
+			j$2 = i$19
+			"inPatch" {
+				thread$3 = div(id, 16:uint32)
+				t$33 = add(add(mul(convert[int64](thread$3), 4), mul(div(i$18, 4), 64)), rem(i$18, 4))
+			}
+			"inPatch" {
+				thread$4 = rem(id, 16:uint32)
+				t$34 = add(add(mul(convert[int64](thread$4), 4), mul(div(j$2, 4), 64)), rem(j$2, 4))
+			}
+			y$2 = add(top, t$33)
+			x$2 = add(first, t$34)
+			if both(lt(y$2, field(p, 0)), lt(x$2, field(p, 2))) {
+				unchecked fail ge(convert[uint64](i$18), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 i$18, int64 8)
+				unchecked fail ge(convert[uint64](j$2), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 j$2, int64 8)
+				invoke (result$9) = store(element(element(sums, i$18), j$2))
+				t$35 = add(mul(add(mul(matrix, field(p, 0)), y$2), field(p, 2)), x$2)
+				unchecked fail ge(convert[uint64](t$35), convert[uint64](c_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$35, int64 c_len)
+				deref(offset(c, t$35)) = result$9
+			}
+			i$19 = add(i$19, 1)
+		}
+		i$17 = add(i$17, 1)
+	}
+}
+`}
+
 // MustFit is source.MustFit.
 var MustFit = &Template{`func "MustFit"(value before T, value value T, value after T)
 {
 	if ne(lt(value, convert[T](0)), lt(after, before)) {
 		fail true Print("a running sum does not fit the element type: use gpu.Map to make a buffer of a wider type and scan that, or gpu.SumAs for the total alone")
+	}
+}
+`}
+
+// Narrow is source.Narrow.
+var Narrow = &Template{`func "Narrow"(value v A)
+result result U
+var u U
+var t bool
+var t$2 U
+{
+	"Narrow" {
+		"holds" {
+			u = convert[U](v)
+			t = both(both(eq(convert[A](u), v), eq(lt(u, convert[U](0)), lt(v, convert[A](0)))), eq(convert[U](div(v, convert[A](2))), div(u, convert[U](2))))
+		}
+		if not(t) {
+			fail true Print("a result does not fit the element type: use gpu.Convert to make a buffer of a wider type first")
+		}
+		t$2 = convert[U](v)
+	}
+	result = t$2
+}
+`}
+
+// NarrowComplex is source.NarrowComplex.
+var NarrowComplex = &Template{`type complex128 struct{re float64, im float64}
+type complex64 struct{re float32, im float32}
+func "NarrowComplex"(value v complex128)
+result result complex64
+var t float32
+var t$2 float32
+var t$3 complex64
+{
+	"NarrowComplex" {
+		t = convert[float32](field(v, 0))
+		t$2 = convert[float32](field(v, 1))
+	}
+	field(t$3, 0) = t
+	field(t$3, 1) = t$2
+	result = t$3
+}
+`}
+
+// NarrowWide is source.NarrowWide.
+var NarrowWide = &Template{`type Int128 struct{Low uint64, High int64}
+func "NarrowWide"(value v Int128)
+result result U
+var u U
+var wide Int128
+var t Int128
+{
+	"NarrowWide" {
+		u = convert[U](field(v, 0))
+		"Widen" {
+			field(wide, 0) = convert[uint64](u)
+			field(wide, 1) = 0
+			if lt(u, convert[U](0)) {
+				field(wide, 1) = -1
+			}
+			t = wide
+		}
+		if not(both(both(true, eq(field(t, 0), field(v, 0))), eq(field(t, 1), field(v, 1)))) {
+			fail true Print("a result does not fit the element type: use gpu.Convert to make a buffer of a wider type first")
+		}
+	}
+	result = u
+}
+`}
+
+// Normals is source.Normals.
+var Normals = &Template{`func "Normals"(buffer dst *U dst_len, value seed uint64, function store)
+var i int64
+var x uint64
+var t uint64
+var x$2 uint64
+var t$2 uint64
+var t$3 A
+var radius A
+var i$2 int64
+var x$3 uint64
+var t$4 uint64
+var x$4 uint64
+var t$5 uint64
+var t$6 A
+var angle A
+var t$7 A
+var result U
+var t$8 A
+var result$2 U
+var t$9 int64
+b1: {
+	i = mul(2, global.x)
+	if ge(i, dst_len) {
+		exit b1
+	}
+	"random" {
+		"mix" {
+			x = add(seed, 11400714819323198485:uint64)
+			x = mul(xor(x, shr(x, 30:uint64)), 13787848793156543929:uint64)
+			x = mul(xor(x, shr(x, 27:uint64)), 10723151780598845931:uint64)
+			t = xor(x, shr(x, 31:uint64))
+		}
+		"mix" {
+			x$2 = add(t, mul(convert[uint64](i), 11400714819323198485:uint64))
+			x$2 = mul(xor(x$2, shr(x$2, 30:uint64)), 13787848793156543929:uint64)
+			x$2 = mul(xor(x$2, shr(x$2, 27:uint64)), 10723151780598845931:uint64)
+			t$2 = xor(x$2, shr(x$2, 31:uint64))
+		}
+	}
+	t$3 = log(div(convert[A](add(shr(t$2, 11:uint64), 1:uint64)), convert[A](9007199254740992)))
+	radius = sqrt(mul(convert[A](-2), t$3))
+	"random" {
+		i$2 = add(i, 1)
+		"mix" {
+			x$3 = add(seed, 11400714819323198485:uint64)
+			x$3 = mul(xor(x$3, shr(x$3, 30:uint64)), 13787848793156543929:uint64)
+			x$3 = mul(xor(x$3, shr(x$3, 27:uint64)), 10723151780598845931:uint64)
+			t$4 = xor(x$3, shr(x$3, 31:uint64))
+		}
+		"mix" {
+			x$4 = add(t$4, mul(convert[uint64](i$2), 11400714819323198485:uint64))
+			x$4 = mul(xor(x$4, shr(x$4, 30:uint64)), 13787848793156543929:uint64)
+			x$4 = mul(xor(x$4, shr(x$4, 27:uint64)), 10723151780598845931:uint64)
+			t$5 = xor(x$4, shr(x$4, 31:uint64))
+		}
+	}
+	t$6 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+	angle = mul(div(convert[A](shr(convert[int64](t$5), 11:uint64)), convert[A](2251799813685248)), t$6)
+	t$7 = cos(angle)
+	invoke (result) = store(mul(radius, t$7))
+	unchecked fail ge(convert[uint64](i), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i, int64 dst_len)
+	deref(offset(dst, i)) = result
+	if lt(add(i, 1), dst_len) {
+		t$8 = sin(angle)
+		invoke (result$2) = store(mul(radius, t$8))
+		t$9 = add(i, 1)
+		unchecked fail ge(convert[uint64](t$9), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 dst_len)
+		deref(offset(dst, t$9)) = result$2
+	}
+}
+`}
+
+// Permute is source.Permute.
+var Permute = &Template{`type Strides struct{Axes int64, Extent [8]int64, From [8]int64, To [8]int64}
+func "Permute"(buffer dst *T dst_len, buffer src *T src_len, value axes Strides)
+var i int64
+var from int64
+var to int64
+var i$2 int64
+var axis int64
+var t int64
+var at int64
+var t$2 int64
+var t$3 int64
+var t$4 int64
+var t$5 int64
+var t$6 int64
+var t$7 int64
+var from$2 int64
+{
+	if lt(global.x, dst_len) {
+		"locate" {
+			i = global.x
+			from = 0
+			to = 0
+			i$2 = 0
+			b1: loop {
+				if not(lt(i$2, 8)) {
+					exit b1
+				}
+				axis = i$2
+				if lt(axis, field(axes, 0)) {
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					t = element(field(axes, 1), axis)
+					fail eq(t, 0) Printf("runtime error: integer divide by zero")
+					at = select(eq(t, -1), 0, rem(i, t))
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					t$2 = element(field(axes, 1), axis)
+					fail eq(t$2, 0) Printf("runtime error: integer divide by zero")
+					t$3 = add(from, mul(at, element(field(axes, 2), axis)))
+					t$4 = add(to, mul(at, element(field(axes, 3), axis)))
+					t$5 = select(eq(t$2, -1), neg(i), div(i, t$2))
+					from = t$3
+					to = t$4
+					i = t$5
+				}
+				i$2 = add(i$2, 1)
+			}
+			t$6 = from
+			t$7 = to
+			from = t$6
+			to = t$7
+		}
+		from$2 = from
+		unchecked fail ge(convert[uint64](from$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from$2, int64 src_len)
+		unchecked fail ge(convert[uint64](global.x), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 dst_len)
+		deref(offset(dst, global.x)) = deref(offset(src, from$2))
 	}
 }
 `}
@@ -417,106 +3541,140 @@ b1: {
 
 // Randomize is source.Randomize.
 var Randomize = &Template{`func "Randomize"(buffer dst *T dst_len, value seed uint64, value spareBits uint8, value scale T)
-var x uint64
-var t uint64
 var i int64
 var k int64
-var t$2 int64
+var t int64
+var x uint64
+var t$2 uint64
 var x$2 uint64
 var t$3 uint64
 {
-	"mix" {
-		x = add(seed, 11400714819323198485:uint64)
-		x = mul(xor(x, shr(x, 30:uint64)), 13787848793156543929:uint64)
-		x = mul(xor(x, shr(x, 27:uint64)), 10723151780598845931:uint64)
-		t = xor(x, shr(x, 31:uint64))
-	}
 	i = 0
 	b1: loop {
 		if not(lt(i, 4)) {
 			exit b1
 		}
 		k = i
-		t$2 = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
-		if lt(t$2, dst_len) {
-			"mix" {
-				x$2 = add(t, mul(convert[uint64](t$2), 11400714819323198485:uint64))
-				x$2 = mul(xor(x$2, shr(x$2, 30:uint64)), 13787848793156543929:uint64)
-				x$2 = mul(xor(x$2, shr(x$2, 27:uint64)), 10723151780598845931:uint64)
-				t$3 = xor(x$2, shr(x$2, 31:uint64))
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		if lt(t, dst_len) {
+			"random" {
+				"mix" {
+					x = add(seed, 11400714819323198485:uint64)
+					x = mul(xor(x, shr(x, 30:uint64)), 13787848793156543929:uint64)
+					x = mul(xor(x, shr(x, 27:uint64)), 10723151780598845931:uint64)
+					t$2 = xor(x, shr(x, 31:uint64))
+				}
+				"mix" {
+					x$2 = add(t$2, mul(convert[uint64](t), 11400714819323198485:uint64))
+					x$2 = mul(xor(x$2, shr(x$2, 30:uint64)), 13787848793156543929:uint64)
+					x$2 = mul(xor(x$2, shr(x$2, 27:uint64)), 10723151780598845931:uint64)
+					t$3 = xor(x$2, shr(x$2, 31:uint64))
+				}
 			}
-			unchecked fail ge(convert[uint64](t$2), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$2, int64 dst_len)
-			deref(offset(dst, t$2)) = mul(convert[T](select(lt(convert[uint64](spareBits), 64:uint64), shr(t$3, convert[uint64](spareBits)), 0:uint64)), scale)
+			unchecked fail ge(convert[uint64](t), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 dst_len)
+			deref(offset(dst, t)) = mul(convert[T](select(lt(convert[uint64](spareBits), 64:uint64), shr(t$3, convert[uint64](spareBits)), 0:uint64)), scale)
 		}
 		i = add(i, 1)
 	}
 }
 `}
 
-// Reduce is source.Reduce.
-var Reduce = &Template{`func "Reduce"(buffer totals *A totals_len, buffer src *T src_len, function load, function op) trusted
-shared partial [256]A
-var t int64
-var tile *T
-var tile_len int64
-var tile_cap int64
+// RankTiles is source.RankTiles.
+var RankTiles = &Template{`type Ranked struct{Key uint64, At int64}
+type Order struct{Sign uint64, Infinity uint64}
+func "RankTiles"(buffer best *Ranked best_len, buffer src *T src_len, value order Order, value greatest bool) trusted
+shared partial [256]Ranked
+var start int64
 var n int64
-var t$2 int64
+var t int64
 var spacing int64
 var step int64
 var holders int64
-var t$3 int64
+var t$2 int64
 var leaving int64
-var t$4 int64
+var t$3 int64
 var i int64
 var k int64
 var row uint32
 var first int64
-var result A
-var total A
+var t$4 *T
+var t_len int64
+var t_cap int64
+var bits T
+var sign T
+var infinity T
+var result T
+var magnitude T
+var key T
+var key$2 T
+var t_Key uint64
+var t_At int64
+var total Ranked
 var k$2 int64
-var t$5 int64
-var result$2 A
-var result$3 A
+var i$2 int64
+var t$5 *T
+var t_len$2 int64
+var t_cap$2 int64
+var bits$2 T
+var sign$2 T
+var infinity$2 T
+var result$2 T
+var magnitude$2 T
+var key$3 T
+var key$4 T
+var t_Key$2 uint64
+var t_At$2 int64
+var a Ranked
+var result$3 Ranked
 var k$3 int64
-var t$6 int64
-var result$4 A
-var result$5 A
+var i$3 int64
+var t$6 *T
+var t_len$3 int64
+var t_cap$3 int64
+var bits$3 T
+var sign$3 T
+var infinity$3 T
+var result$4 T
+var magnitude$3 T
+var key$5 T
+var key$6 T
+var t_Key$3 uint64
+var t_At$3 int64
+var a$2 Ranked
+var result$5 Ranked
 var t$7 bool
 var gap int64
 var leaving$2 int64
 var t$8 int64
-var i$2 int64
+var i$4 int64
 var k$4 int64
 var row$2 uint32
 var at int64
 var t$9 int64
-var result$6 A
+var a$3 Ranked
+var b Ranked
+var result$6 Ranked
 var t$10 bool
 {
 	"combineTile" {
-		t = mul(block.x, 4096)
-		unchecked fail gt(convert[uint64](t), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 t, int64 src_len)
-		tile = offset(src, t)
-		tile_len = sub(src_len, t)
-		tile_cap = sub(src_len, t)
-		n = min(tile_len, 4096)
-		t$2 = min(n, 256)
+		start = mul(block.x, 4096)
+		n = min(sub(src_len, start), 4096)
+		t = min(n, 256)
 		spacing = 1
 		step = 256
-		holders = t$2
+		holders = t
 		if false {
-			t$3 = div(sub(add(n, 16), 1), 16)
+			t$2 = div(sub(add(n, 16), 1), 16)
 			spacing = 16
 			step = 1
-			holders = t$3
+			holders = t$2
 		}
 		leaving = 0
 		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
-		t$4 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
 		i = 0
 		b1: loop {
-			if not(lt(i, t$4)) {
+			if not(lt(i, t$3)) {
 				exit b1
 			}
 			k = i
@@ -527,8 +3685,281 @@ var t$10 bool
 					exit b2
 				}
 				first = mul(convert[int64](row), spacing)
-				unchecked fail ge(convert[uint64](first), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 tile_len)
-				invoke (result) = load(deref(offset(tile, first)))
+				unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+				t$4 = offset(src, start)
+				t_len = sub(src_len, start)
+				t_cap = sub(src_len, start)
+				unchecked fail ge(convert[uint64](first), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 t_len)
+				b3: "keyOf" {
+					bits = deref(offset(t$4, first))
+					sign = convert[T](field(order, 0))
+					infinity = convert[T](field(order, 1))
+					if eq(infinity, convert[T](0)) {
+						result = xor(bits, sign)
+						exit b3
+					}
+					magnitude = and(bits, sub(sign, convert[T](1)))
+					key = add(sign, magnitude)
+					if ne(bits, magnitude) {
+						key = sub(sign, magnitude)
+					}
+					if gt(magnitude, infinity) {
+						key = convert[T](0)
+					}
+					result = key
+				}
+				key$2 = result
+				if both(greatest, ne(field(order, 1), 0:uint64)) {
+					key$2 = neg(key$2)
+				} else {
+					if greatest {
+						key$2 = sub(neg(key$2), convert[T](1))
+					}
+				}
+				t_Key = convert[uint64](key$2)
+				t_At = add(start, first)
+				field(total, 0) = t_Key
+				field(total, 1) = t_At
+				if eq(n, 4096) {
+					k$2 = 1
+					b4: loop {
+						if not(lt(k$2, 16)) {
+							exit b4
+						}
+						i$2 = add(first, mul(k$2, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$5 = offset(src, start)
+						t_len$2 = sub(src_len, start)
+						t_cap$2 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](t_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 t_len$2)
+						b5: "keyOf" {
+							bits$2 = deref(offset(t$5, i$2))
+							sign$2 = convert[T](field(order, 0))
+							infinity$2 = convert[T](field(order, 1))
+							if eq(infinity$2, convert[T](0)) {
+								result$2 = xor(bits$2, sign$2)
+								exit b5
+							}
+							magnitude$2 = and(bits$2, sub(sign$2, convert[T](1)))
+							key$3 = add(sign$2, magnitude$2)
+							if ne(bits$2, magnitude$2) {
+								key$3 = sub(sign$2, magnitude$2)
+							}
+							if gt(magnitude$2, infinity$2) {
+								key$3 = convert[T](0)
+							}
+							result$2 = key$3
+						}
+						key$4 = result$2
+						if both(greatest, ne(field(order, 1), 0:uint64)) {
+							key$4 = neg(key$4)
+						} else {
+							if greatest {
+								key$4 = sub(neg(key$4), convert[T](1))
+							}
+						}
+						t_Key$2 = convert[uint64](key$4)
+						t_At$2 = add(start, i$2)
+						b6: "Foremost" {
+							a = total
+							if either(lt(t_Key$2, field(a, 0)), both(eq(t_Key$2, field(a, 0)), lt(t_At$2, field(a, 1)))) {
+								field(result$3, 0) = t_Key$2
+								field(result$3, 1) = t_At$2
+								exit b6
+							}
+							result$3 = a
+						}
+						total = result$3
+						k$2 = add(k$2, 1)
+					}
+				} else {
+					k$3 = 1
+					b7: loop {
+						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
+							exit b7
+						}
+						i$3 = add(first, mul(k$3, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$6 = offset(src, start)
+						t_len$3 = sub(src_len, start)
+						t_cap$3 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$3), convert[uint64](t_len$3)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 t_len$3)
+						b8: "keyOf" {
+							bits$3 = deref(offset(t$6, i$3))
+							sign$3 = convert[T](field(order, 0))
+							infinity$3 = convert[T](field(order, 1))
+							if eq(infinity$3, convert[T](0)) {
+								result$4 = xor(bits$3, sign$3)
+								exit b8
+							}
+							magnitude$3 = and(bits$3, sub(sign$3, convert[T](1)))
+							key$5 = add(sign$3, magnitude$3)
+							if ne(bits$3, magnitude$3) {
+								key$5 = sub(sign$3, magnitude$3)
+							}
+							if gt(magnitude$3, infinity$3) {
+								key$5 = convert[T](0)
+							}
+							result$4 = key$5
+						}
+						key$6 = result$4
+						if both(greatest, ne(field(order, 1), 0:uint64)) {
+							key$6 = neg(key$6)
+						} else {
+							if greatest {
+								key$6 = sub(neg(key$6), convert[T](1))
+							}
+						}
+						t_Key$3 = convert[uint64](key$6)
+						t_At$3 = add(start, i$3)
+						b9: "Foremost" {
+							a$2 = total
+							if either(lt(t_Key$3, field(a$2, 0)), both(eq(t_Key$3, field(a$2, 0)), lt(t_At$3, field(a$2, 1)))) {
+								field(result$5, 0) = t_Key$3
+								field(result$5, 1) = t_At$3
+								exit b9
+							}
+							result$5 = a$2
+						}
+						total = result$5
+						k$3 = add(k$3, 1)
+					}
+				}
+				unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+				element(deref(address(partial)), convert[int64](row)) = total
+			}
+			t$7 = eq(leaving, 0)
+			i = add(i, 1)
+		}
+		gap = 1
+		b10: loop {
+			if not(lt(gap, 256)) {
+				exit b10
+			}
+			barrier
+			leaving$2 = 0
+			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+			t$8 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+			i$4 = 0
+			b11: loop {
+				if not(lt(i$4, t$8)) {
+					exit b11
+				}
+				k$4 = i$4
+				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+				at = mul(mul(2, gap), convert[int64](row$2))
+				if lt(add(at, gap), holders) {
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					t$9 = add(at, gap)
+					unchecked fail ge(convert[uint64](t$9), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 256)
+					b12: "Foremost" {
+						a$3 = element(deref(address(partial)), at)
+						b = element(deref(address(partial)), t$9)
+						if either(lt(field(b, 0), field(a$3, 0)), both(eq(field(b, 0), field(a$3, 0)), lt(field(b, 1), field(a$3, 1)))) {
+							result$6 = b
+							exit b12
+						}
+						result$6 = a$3
+					}
+					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
+					element(deref(address(partial)), at) = result$6
+				}
+				t$10 = eq(leaving$2, 0)
+				i$4 = add(i$4, 1)
+			}
+			gap = mul(gap, 2)
+		}
+		if eq(thread.x, 0) {
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](best_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 best_len)
+			deref(offset(best, block.x)) = element(deref(address(partial)), 0)
+		}
+	}
+}
+`}
+
+// Reduce is source.Reduce.
+var Reduce = &Template{`func "Reduce"(buffer totals *A totals_len, buffer src *T src_len, function load, function op) trusted
+shared partial [256]A
+var start int64
+var n int64
+var t int64
+var spacing int64
+var step int64
+var holders int64
+var t$2 int64
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var first int64
+var t$4 *T
+var t_len int64
+var t_cap int64
+var result A
+var total A
+var k$2 int64
+var i$2 int64
+var t$5 *T
+var t_len$2 int64
+var t_cap$2 int64
+var result$2 A
+var result$3 A
+var k$3 int64
+var i$3 int64
+var t$6 *T
+var t_len$3 int64
+var t_cap$3 int64
+var result$4 A
+var result$5 A
+var t$7 bool
+var gap int64
+var leaving$2 int64
+var t$8 int64
+var i$4 int64
+var k$4 int64
+var row$2 uint32
+var at int64
+var t$9 int64
+var result$6 A
+var t$10 bool
+{
+	"combineTile" {
+		start = mul(block.x, 4096)
+		n = min(sub(src_len, start), 4096)
+		t = min(n, 256)
+		spacing = 1
+		step = 256
+		holders = t
+		if false {
+			t$2 = div(sub(add(n, 16), 1), 16)
+			spacing = 16
+			step = 1
+			holders = t$2
+		}
+		leaving = 0
+		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		i = 0
+		b1: loop {
+			if not(lt(i, t$3)) {
+				exit b1
+			}
+			k = i
+			fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+			row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+			b2: {
+				if ge(convert[int64](row), holders) {
+					exit b2
+				}
+				first = mul(convert[int64](row), spacing)
+				unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+				t$4 = offset(src, start)
+				t_len = sub(src_len, start)
+				t_cap = sub(src_len, start)
+				unchecked fail ge(convert[uint64](first), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 t_len)
+				invoke (result) = load(deref(offset(t$4, first)))
 				total = result
 				if eq(n, 4096) {
 					k$2 = 1
@@ -536,9 +3967,13 @@ var t$10 bool
 						if not(lt(k$2, 16)) {
 							exit b3
 						}
-						t$5 = add(first, mul(k$2, step))
-						unchecked fail ge(convert[uint64](t$5), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$5, int64 tile_len)
-						invoke (result$2) = load(deref(offset(tile, t$5)))
+						i$2 = add(first, mul(k$2, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$5 = offset(src, start)
+						t_len$2 = sub(src_len, start)
+						t_cap$2 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](t_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 t_len$2)
+						invoke (result$2) = load(deref(offset(t$5, i$2)))
 						invoke (result$3) = op(total, result$2)
 						total = result$3
 						k$2 = add(k$2, 1)
@@ -549,9 +3984,13 @@ var t$10 bool
 						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
 							exit b4
 						}
-						t$6 = add(first, mul(k$3, step))
-						unchecked fail ge(convert[uint64](t$6), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 tile_len)
-						invoke (result$4) = load(deref(offset(tile, t$6)))
+						i$3 = add(first, mul(k$3, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$6 = offset(src, start)
+						t_len$3 = sub(src_len, start)
+						t_cap$3 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$3), convert[uint64](t_len$3)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 t_len$3)
+						invoke (result$4) = load(deref(offset(t$6, i$3)))
 						invoke (result$5) = op(total, result$4)
 						total = result$5
 						k$3 = add(k$3, 1)
@@ -572,12 +4011,12 @@ var t$10 bool
 			leaving$2 = 0
 			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
 			t$8 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
-			i$2 = 0
+			i$4 = 0
 			b6: loop {
-				if not(lt(i$2, t$8)) {
+				if not(lt(i$4, t$8)) {
 					exit b6
 				}
-				k$4 = i$2
+				k$4 = i$4
 				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
 				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
 				at = mul(mul(2, gap), convert[int64](row$2))
@@ -590,7 +4029,7 @@ var t$10 bool
 					element(deref(address(partial)), at) = result$6
 				}
 				t$10 = eq(leaving$2, 0)
-				i$2 = add(i$2, 1)
+				i$4 = add(i$4, 1)
 			}
 			gap = mul(gap, 2)
 		}
@@ -605,37 +4044,43 @@ var t$10 bool
 // ReduceInOrder is source.ReduceInOrder.
 var ReduceInOrder = &Template{`func "ReduceInOrder"(buffer totals *A totals_len, buffer src *T src_len, function load, function op) trusted
 shared partial [256]A
-var t int64
-var tile *T
-var tile_len int64
-var tile_cap int64
+var start int64
 var n int64
-var t$2 int64
+var t int64
 var spacing int64
 var step int64
 var holders int64
-var t$3 int64
+var t$2 int64
 var leaving int64
-var t$4 int64
+var t$3 int64
 var i int64
 var k int64
 var row uint32
 var first int64
+var t$4 *T
+var t_len int64
+var t_cap int64
 var result A
 var total A
 var k$2 int64
-var t$5 int64
+var i$2 int64
+var t$5 *T
+var t_len$2 int64
+var t_cap$2 int64
 var result$2 A
 var result$3 A
 var k$3 int64
-var t$6 int64
+var i$3 int64
+var t$6 *T
+var t_len$3 int64
+var t_cap$3 int64
 var result$4 A
 var result$5 A
 var t$7 bool
 var gap int64
 var leaving$2 int64
 var t$8 int64
-var i$2 int64
+var i$4 int64
 var k$4 int64
 var row$2 uint32
 var at int64
@@ -644,28 +4089,24 @@ var result$6 A
 var t$10 bool
 {
 	"combineTile" {
-		t = mul(block.x, 4096)
-		unchecked fail gt(convert[uint64](t), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 t, int64 src_len)
-		tile = offset(src, t)
-		tile_len = sub(src_len, t)
-		tile_cap = sub(src_len, t)
-		n = min(tile_len, 4096)
-		t$2 = min(n, 256)
+		start = mul(block.x, 4096)
+		n = min(sub(src_len, start), 4096)
+		t = min(n, 256)
 		spacing = 1
 		step = 256
-		holders = t$2
+		holders = t
 		if true {
-			t$3 = div(sub(add(n, 16), 1), 16)
+			t$2 = div(sub(add(n, 16), 1), 16)
 			spacing = 16
 			step = 1
-			holders = t$3
+			holders = t$2
 		}
 		leaving = 0
 		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
-		t$4 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
 		i = 0
 		b1: loop {
-			if not(lt(i, t$4)) {
+			if not(lt(i, t$3)) {
 				exit b1
 			}
 			k = i
@@ -676,8 +4117,12 @@ var t$10 bool
 					exit b2
 				}
 				first = mul(convert[int64](row), spacing)
-				unchecked fail ge(convert[uint64](first), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 tile_len)
-				invoke (result) = load(deref(offset(tile, first)))
+				unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+				t$4 = offset(src, start)
+				t_len = sub(src_len, start)
+				t_cap = sub(src_len, start)
+				unchecked fail ge(convert[uint64](first), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 first, int64 t_len)
+				invoke (result) = load(deref(offset(t$4, first)))
 				total = result
 				if eq(n, 4096) {
 					k$2 = 1
@@ -685,9 +4130,13 @@ var t$10 bool
 						if not(lt(k$2, 16)) {
 							exit b3
 						}
-						t$5 = add(first, mul(k$2, step))
-						unchecked fail ge(convert[uint64](t$5), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$5, int64 tile_len)
-						invoke (result$2) = load(deref(offset(tile, t$5)))
+						i$2 = add(first, mul(k$2, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$5 = offset(src, start)
+						t_len$2 = sub(src_len, start)
+						t_cap$2 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](t_len$2)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 t_len$2)
+						invoke (result$2) = load(deref(offset(t$5, i$2)))
 						invoke (result$3) = op(total, result$2)
 						total = result$3
 						k$2 = add(k$2, 1)
@@ -698,9 +4147,13 @@ var t$10 bool
 						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
 							exit b4
 						}
-						t$6 = add(first, mul(k$3, step))
-						unchecked fail ge(convert[uint64](t$6), convert[uint64](tile_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 tile_len)
-						invoke (result$4) = load(deref(offset(tile, t$6)))
+						i$3 = add(first, mul(k$3, step))
+						unchecked fail gt(convert[uint64](start), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 start, int64 src_len)
+						t$6 = offset(src, start)
+						t_len$3 = sub(src_len, start)
+						t_cap$3 = sub(src_len, start)
+						unchecked fail ge(convert[uint64](i$3), convert[uint64](t_len$3)) Printf("runtime error: index out of range [%d] with length %d", int64 i$3, int64 t_len$3)
+						invoke (result$4) = load(deref(offset(t$6, i$3)))
 						invoke (result$5) = op(total, result$4)
 						total = result$5
 						k$3 = add(k$3, 1)
@@ -721,12 +4174,12 @@ var t$10 bool
 			leaving$2 = 0
 			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
 			t$8 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
-			i$2 = 0
+			i$4 = 0
 			b6: loop {
-				if not(lt(i$2, t$8)) {
+				if not(lt(i$4, t$8)) {
 					exit b6
 				}
-				k$4 = i$2
+				k$4 = i$4
 				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
 				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
 				at = mul(mul(2, gap), convert[int64](row$2))
@@ -739,7 +4192,7 @@ var t$10 bool
 					element(deref(address(partial)), at) = result$6
 				}
 				t$10 = eq(leaving$2, 0)
-				i$2 = add(i$2, 1)
+				i$4 = add(i$4, 1)
 			}
 			gap = mul(gap, 2)
 		}
@@ -748,6 +4201,87 @@ var t$10 bool
 			deref(offset(totals, block.x)) = element(deref(address(partial)), 0)
 		}
 	}
+}
+`}
+
+// ReduceRuns is source.ReduceRuns.
+var ReduceRuns = &Template{`func "ReduceRuns"(buffer dst *U dst_len, buffer src *T src_len, value n int64, value inner int64, value parts int64, value spread int64, function load, function op, function store)
+var t int64
+var t$2 int64
+var outer int64
+var part int64
+var first int64
+var t$3 int64
+var t$4 *T
+var t_len int64
+var t_cap int64
+var step int64
+var result A
+var total A
+var k int64
+var t$5 int64
+var result$2 A
+var result$3 A
+var k$2 int64
+var t$6 int64
+var result$4 A
+var result$5 A
+var result$6 U
+b1: {
+	if ge(global.x, dst_len) {
+		exit b1
+	}
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(parts, 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(parts, 0) Printf("runtime error: integer divide by zero")
+	t$2 = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	outer = select(eq(parts, -1), neg(t), div(t, parts))
+	part = select(eq(parts, -1), 0, rem(t$2, parts))
+	fail eq(spread, 0) Printf("runtime error: integer divide by zero")
+	fail eq(spread, 0) Printf("runtime error: integer divide by zero")
+	first = add(mul(mul(select(eq(spread, -1), neg(part), div(part, spread)), spread), 64), select(eq(spread, -1), 0, rem(part, spread)))
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	t$3 = add(mul(add(mul(outer, n), first), inner), select(eq(inner, -1), 0, rem(global.x, inner)))
+	unchecked fail gt(convert[uint64](t$3), convert[uint64](src_len)) Printf("runtime error: slice bounds out of range [%d:%d]", int64 t$3, int64 src_len)
+	t$4 = offset(src, t$3)
+	t_len = sub(src_len, t$3)
+	t_cap = sub(src_len, t$3)
+	step = mul(spread, inner)
+	unchecked fail ge(0:uint64, convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 t_len)
+	invoke (result) = load(deref(offset(t$4, 0)))
+	total = result
+	if lt(add(first, mul(63, spread)), n) {
+		k = 1
+		b2: loop {
+			if not(lt(k, 64)) {
+				exit b2
+			}
+			t$5 = mul(k, step)
+			unchecked fail ge(convert[uint64](t$5), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$5, int64 t_len)
+			invoke (result$2) = load(deref(offset(t$4, t$5)))
+			invoke (result$3) = op(total, result$2)
+			total = result$3
+			k = add(k, 1)
+		}
+	} else {
+		k$2 = 1
+		b3: loop {
+			if not(lt(add(first, mul(k$2, spread)), n)) {
+				exit b3
+			}
+			t$6 = mul(k$2, step)
+			unchecked fail ge(convert[uint64](t$6), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 t_len)
+			invoke (result$4) = load(deref(offset(t$4, t$6)))
+			invoke (result$5) = op(total, result$4)
+			total = result$5
+			k$2 = add(k$2, 1)
+		}
+	}
+	invoke (result$6) = store(total)
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 dst_len)
+	deref(offset(dst, global.x)) = result$6
 }
 `}
 
@@ -1268,6 +4802,703 @@ var t$18 bool
 }
 `}
 
+// SortByCounting is source.SortByCounting.
+var SortByCounting = &Template{`type Order struct{Sign uint64, Infinity uint64}
+func "SortByCounting"(buffer dst *T dst_len, buffer src *T src_len, buffer indexes *int64 indexes_len, value order Order)
+var bits T
+var sign T
+var infinity T
+var result T
+var magnitude T
+var key T
+var t T
+var own int32
+var place int32
+var t$2 int32
+var i int32
+var i$2 int32
+var bits$2 T
+var sign$2 T
+var infinity$2 T
+var result$2 T
+var magnitude$2 T
+var key$2 T
+var other T
+b1: {
+	if ge(global.x, src_len) {
+		exit b1
+	}
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 src_len)
+	b2: "keyOf" {
+		bits = deref(offset(src, global.x))
+		sign = convert[T](field(order, 0))
+		infinity = convert[T](field(order, 1))
+		if eq(infinity, convert[T](0)) {
+			result = xor(bits, sign)
+			exit b2
+		}
+		magnitude = and(bits, sub(sign, convert[T](1)))
+		key = add(sign, magnitude)
+		if ne(bits, magnitude) {
+			key = sub(sign, magnitude)
+		}
+		if gt(magnitude, infinity) {
+			key = convert[T](0)
+		}
+		result = key
+	}
+	t = result
+	own = convert[int32](global.x)
+	place = 0:int32
+	t$2 = convert[int32](src_len)
+	i = 0:int32
+	b3: loop {
+		if not(lt(i, t$2)) {
+			exit b3
+		}
+		i$2 = i
+		unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int32 i$2, int64 src_len)
+		b4: "keyOf" {
+			bits$2 = deref(offset(src, convert[int64](i$2)))
+			sign$2 = convert[T](field(order, 0))
+			infinity$2 = convert[T](field(order, 1))
+			if eq(infinity$2, convert[T](0)) {
+				result$2 = xor(bits$2, sign$2)
+				exit b4
+			}
+			magnitude$2 = and(bits$2, sub(sign$2, convert[T](1)))
+			key$2 = add(sign$2, magnitude$2)
+			if ne(bits$2, magnitude$2) {
+				key$2 = sub(sign$2, magnitude$2)
+			}
+			if gt(magnitude$2, infinity$2) {
+				key$2 = convert[T](0)
+			}
+			result$2 = key$2
+		}
+		other = result$2
+		if either(lt(other, t), both(eq(other, t), lt(i$2, own))) {
+			place = add(place, 1:int32)
+		}
+		i = add(i, 1:int32)
+	}
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 src_len)
+	unchecked fail ge(convert[uint64](place), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 dst_len)
+	deref(offset(dst, convert[int64](place))) = deref(offset(src, global.x))
+	if gt(indexes_len, 0) {
+		unchecked fail ge(convert[uint64](place), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 indexes_len)
+		deref(offset(indexes, convert[int64](place))) = global.x
+	}
+}
+`}
+
+// Take is source.Take.
+var Take = &Template{`func "Take"(buffer firsts *int64 firsts_len, buffer dst *T dst_len, buffer src *T src_len, buffer indexes *A indexes_len) trusted
+shared partial [256]int64
+var start int64
+var n int64
+var t int64
+var spacing int64
+var step int64
+var holders int64
+var t$2 int64
+var leaving int64
+var t$3 int64
+var i int64
+var k int64
+var row uint32
+var first int64
+var i$2 int64
+var at uint64
+var inRange bool
+var result int64
+var total int64
+var k$2 int64
+var i$3 int64
+var i$4 int64
+var at$2 uint64
+var inRange$2 bool
+var result$2 int64
+var t$4 int64
+var a int64
+var t$5 int64
+var k$3 int64
+var i$5 int64
+var i$6 int64
+var at$3 uint64
+var inRange$3 bool
+var result$3 int64
+var t$6 int64
+var a$2 int64
+var t$7 int64
+var t$8 bool
+var gap int64
+var leaving$2 int64
+var t$9 int64
+var i$7 int64
+var k$4 int64
+var row$2 uint32
+var at$4 int64
+var t$10 int64
+var a$3 int64
+var b int64
+var t$11 int64
+var t$12 bool
+{
+	"combineTile" {
+		start = mul(block.x, 4096)
+		n = min(sub(dst_len, start), 4096)
+		t = min(n, 256)
+		spacing = 1
+		step = 256
+		holders = t
+		if false {
+			t$2 = div(sub(add(n, 16), 1), 16)
+			spacing = 16
+			step = 1
+			holders = t$2
+		}
+		leaving = 0
+		fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+		t$3 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+		i = 0
+		b1: loop {
+			if not(lt(i, t$3)) {
+				exit b1
+			}
+			k = i
+			fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+			row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+			b2: {
+				if ge(convert[int64](row), holders) {
+					exit b2
+				}
+				first = mul(convert[int64](row), spacing)
+				b3: {
+					i$2 = add(start, first)
+					unchecked fail ge(convert[uint64](i$2), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 indexes_len)
+					at = convert[uint64](deref(offset(indexes, i$2)))
+					inRange = lt(at, convert[uint64](src_len))
+					if inRange {
+						unchecked fail ge(at, convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", uint64 at, int64 src_len)
+						unchecked fail ge(convert[uint64](i$2), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 dst_len)
+						deref(offset(dst, i$2)) = deref(offset(src, convert[int64](at)))
+					}
+					if inRange {
+						result = 9223372036854775807
+						exit b3
+					}
+					result = add(start, first)
+				}
+				total = result
+				if eq(n, 4096) {
+					k$2 = 1
+					b4: loop {
+						if not(lt(k$2, 16)) {
+							exit b4
+						}
+						b5: {
+							i$3 = add(first, mul(k$2, step))
+							i$4 = add(start, i$3)
+							unchecked fail ge(convert[uint64](i$4), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 indexes_len)
+							at$2 = convert[uint64](deref(offset(indexes, i$4)))
+							inRange$2 = lt(at$2, convert[uint64](src_len))
+							if inRange$2 {
+								unchecked fail ge(at$2, convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", uint64 at$2, int64 src_len)
+								unchecked fail ge(convert[uint64](i$4), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$4, int64 dst_len)
+								deref(offset(dst, i$4)) = deref(offset(src, convert[int64](at$2)))
+							}
+							if inRange$2 {
+								result$2 = 9223372036854775807
+								exit b5
+							}
+							result$2 = add(start, i$3)
+						}
+						t$4 = result$2
+						"Least" {
+							a = total
+							t$5 = min(a, t$4)
+						}
+						total = t$5
+						k$2 = add(k$2, 1)
+					}
+				} else {
+					k$3 = 1
+					b6: loop {
+						if not(both(lt(k$3, 16), lt(add(first, mul(k$3, step)), n))) {
+							exit b6
+						}
+						b7: {
+							i$5 = add(first, mul(k$3, step))
+							i$6 = add(start, i$5)
+							unchecked fail ge(convert[uint64](i$6), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 indexes_len)
+							at$3 = convert[uint64](deref(offset(indexes, i$6)))
+							inRange$3 = lt(at$3, convert[uint64](src_len))
+							if inRange$3 {
+								unchecked fail ge(at$3, convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", uint64 at$3, int64 src_len)
+								unchecked fail ge(convert[uint64](i$6), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$6, int64 dst_len)
+								deref(offset(dst, i$6)) = deref(offset(src, convert[int64](at$3)))
+							}
+							if inRange$3 {
+								result$3 = 9223372036854775807
+								exit b7
+							}
+							result$3 = add(start, i$5)
+						}
+						t$6 = result$3
+						"Least" {
+							a$2 = total
+							t$7 = min(a$2, t$6)
+						}
+						total = t$7
+						k$3 = add(k$3, 1)
+					}
+				}
+				unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+				element(deref(address(partial)), convert[int64](row)) = total
+			}
+			t$8 = eq(leaving, 0)
+			i = add(i, 1)
+		}
+		gap = 1
+		b8: loop {
+			if not(lt(gap, 256)) {
+				exit b8
+			}
+			barrier
+			leaving$2 = 0
+			fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+			t$9 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+			i$7 = 0
+			b9: loop {
+				if not(lt(i$7, t$9)) {
+					exit b9
+				}
+				k$4 = i$7
+				fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+				row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+				at$4 = mul(mul(2, gap), convert[int64](row$2))
+				if lt(add(at$4, gap), holders) {
+					unchecked fail ge(convert[uint64](at$4), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at$4, int64 256)
+					t$10 = add(at$4, gap)
+					unchecked fail ge(convert[uint64](t$10), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$10, int64 256)
+					"Least" {
+						a$3 = element(deref(address(partial)), at$4)
+						b = element(deref(address(partial)), t$10)
+						t$11 = min(a$3, b)
+					}
+					unchecked fail ge(convert[uint64](at$4), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at$4, int64 256)
+					element(deref(address(partial)), at$4) = t$11
+				}
+				t$12 = eq(leaving$2, 0)
+				i$7 = add(i$7, 1)
+			}
+			gap = mul(gap, 2)
+		}
+		if eq(thread.x, 0) {
+			unchecked fail ge(convert[uint64](block.x), convert[uint64](firsts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 block.x, int64 firsts_len)
+			deref(offset(firsts, block.x)) = element(deref(address(partial)), 0)
+		}
+	}
+}
+`}
+
+// TimesChirp is source.TimesChirp.
+var TimesChirp = &Template{`type pair struct{re A, im A}
+func "TimesChirp"(buffer dst *pair dst_len, buffer src *pair src_len, value dstLength int64, value srcLength int64, value inner int64, value sign A, value scale A)
+var product pair
+var t int64
+var t$2 int64
+var k int64
+var t$3 int64
+var t$4 int64
+var k$2 int64
+var n int64
+var quarters int64
+var odd int64
+var t$5 A
+var angle A
+var t$6 A
+var t$7 A
+var re A
+var im A
+var t$8 A
+var t$9 A
+var t$10 A
+var t$11 A
+var t_re A
+var t_im A
+var t$12 int64
+var t$13 int64
+var recv pair
+var t_re$2 A
+var t_im$2 A
+var t_re$3 A
+var t_im$3 A
+b1: {
+	if ge(global.x, dst_len) {
+		exit b1
+	}
+	product = zero:pair
+	t = min(dstLength, srcLength)
+	fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+	fail eq(dstLength, 0) Printf("runtime error: integer divide by zero")
+	t$2 = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+	k = select(eq(dstLength, -1), 0, rem(t$2, dstLength))
+	if lt(k, t) {
+		"chirp" {
+			t$3 = mul(2, t)
+			fail eq(t$3, 0) Printf("runtime error: integer divide by zero")
+			t$4 = mul(k, k)
+			"root" {
+				k$2 = select(eq(t$3, -1), 0, rem(t$4, t$3))
+				n = mul(2, t)
+				quarters = 0
+				odd = 1
+				b2: loop {
+					if not(lt(odd, 8)) {
+						exit b2
+					}
+					if gt(mul(8, k$2), mul(odd, n)) {
+						quarters = add(quarters, 1)
+					}
+					odd = add(odd, 2)
+				}
+				t$5 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+				angle = mul(div(convert[A](sub(mul(4, k$2), mul(quarters, n))), convert[A](n)), t$5)
+				t$6 = cos(angle)
+				t$7 = sin(angle)
+				re = t$6
+				im = t$7
+				if ne(and(quarters, 1), 0) {
+					t$8 = neg(im)
+					t$9 = re
+					re = t$8
+					im = t$9
+				}
+				if ne(and(quarters, 2), 0) {
+					t$10 = neg(re)
+					t$11 = neg(im)
+					re = t$10
+					im = t$11
+				}
+				t_re = re
+				t_im = mul(im, sign)
+			}
+		}
+		fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+		fail eq(dstLength, 0) Printf("runtime error: integer divide by zero")
+		t$12 = select(eq(inner, -1), neg(global.x), div(global.x, inner))
+		fail eq(inner, 0) Printf("runtime error: integer divide by zero")
+		t$13 = add(mul(add(mul(select(eq(dstLength, -1), neg(t$12), div(t$12, dstLength)), srcLength), k), inner), select(eq(inner, -1), 0, rem(global.x, inner)))
+		unchecked fail ge(convert[uint64](t$13), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$13, int64 src_len)
+		recv = deref(offset(src, t$13))
+		"times" {
+			t_re$2 = sub(mul(field(recv, 0), t_re), mul(field(recv, 1), t_im))
+			t_im$2 = add(mul(field(recv, 0), t_im), mul(field(recv, 1), t_re))
+		}
+		"scaled" {
+			t_re$3 = mul(t_re$2, scale)
+			t_im$3 = mul(t_im$2, scale)
+		}
+		field(product, 0) = t_re$3
+		field(product, 1) = t_im$3
+	}
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 dst_len)
+	deref(offset(dst, global.x)) = product
+}
+`}
+
+// ToBFloat16 is source.ToBFloat16.
+var ToBFloat16 = &Template{`type BFloat16 struct{bfloat16 uint16}
+func "ToBFloat16"(value v A)
+result result BFloat16
+var f float32
+var bits uint32
+var isFurtherOut bool
+var t uint32
+var t$2 float32
+var t_bfloat16 uint16
+var t$3 BFloat16
+{
+	"ToBFloat16" {
+		"roundToOdd" {
+			f = convert[float32](v)
+			if either(lt(convert[A](f), v), gt(convert[A](f), v)) {
+				bits = bitcast[uint32](f)
+				isFurtherOut = eq(gt(convert[A](f), v), gt(v, convert[A](0)))
+				if isFurtherOut {
+					bits = sub(bits, 1:uint32)
+				}
+				t = or(bits, 1:uint32)
+				f = bitcast[float32](t)
+			}
+			t$2 = f
+		}
+		t_bfloat16 = convert[uint16](to_bfloat16(convert[uint64](bitcast[uint32](t$2))))
+	}
+	field(t$3, 0) = t_bfloat16
+	result = t$3
+}
+`}
+
+// ToComplex128 is source.ToComplex128.
+var ToComplex128 = &Template{`type complex128 struct{re float64, im float64}
+func "ToComplex128"(value v A)
+result result complex128
+var t float64
+var t$2 complex128
+{
+	t = convert[float64](v)
+	field(t$2, 0) = t
+	field(t$2, 1) = 0:float64
+	result = t$2
+}
+`}
+
+// ToComplex64 is source.ToComplex64.
+var ToComplex64 = &Template{`type complex64 struct{re float32, im float32}
+func "ToComplex64"(value v A)
+result result complex64
+var t float32
+var t$2 complex64
+{
+	t = convert[float32](v)
+	field(t$2, 0) = t
+	field(t$2, 1) = 0:float32
+	result = t$2
+}
+`}
+
+// ToFloat16 is source.ToFloat16.
+var ToFloat16 = &Template{`type Float16 struct{float16 uint16}
+func "ToFloat16"(value v A)
+result result Float16
+var f float32
+var bits uint32
+var isFurtherOut bool
+var t uint32
+var t$2 float32
+var t_float16 uint16
+var t$3 Float16
+{
+	"ToFloat16" {
+		"roundToOdd" {
+			f = convert[float32](v)
+			if either(lt(convert[A](f), v), gt(convert[A](f), v)) {
+				bits = bitcast[uint32](f)
+				isFurtherOut = eq(gt(convert[A](f), v), gt(v, convert[A](0)))
+				if isFurtherOut {
+					bits = sub(bits, 1:uint32)
+				}
+				t = or(bits, 1:uint32)
+				f = bitcast[float32](t)
+			}
+			t$2 = f
+		}
+		t_float16 = convert[uint16](to_float16(convert[uint64](bitcast[uint32](t$2))))
+	}
+	field(t$3, 0) = t_float16
+	result = t$3
+}
+`}
+
+// TransposeSquares is source.TransposeSquares.
+var TransposeSquares = &Template{`type Strides struct{Axes int64, Extent [8]int64, From [8]int64, To [8]int64}
+func "TransposeSquares"(buffer dst *T dst_len, buffer src *T src_len, value axes Strides, value width int64, value height int64, value srcStep int64, value dstStep int64) trusted
+shared square [32][33]T
+shared corner [4]int64
+var i int64
+var from int64
+var to int64
+var i$2 int64
+var axis int64
+var t int64
+var at int64
+var t$2 int64
+var t$3 int64
+var t$4 int64
+var t$5 int64
+var t$6 int64
+var t$7 int64
+var t$8 int64
+var t$9 int64
+var t$10 int64
+var t$11 int64
+var t$12 int64
+var t$13 int64
+var t$14 int64
+var t$15 int64
+var from$2 int64
+var to$2 int64
+var columns int64
+var lines int64
+var leaving int64
+var t$16 int64
+var i$3 int64
+var k int64
+var row uint32
+var values [4]T
+var i$4 int64
+var k$2 int64
+var y int64
+var x int64
+var t$17 int64
+var t$18 int64
+var t$19 int64
+var i$5 int64
+var k$3 int64
+var t$20 int64
+var t$21 uint32
+var t$22 bool
+var leaving$2 int64
+var t$23 int64
+var i$6 int64
+var k$4 int64
+var row$2 uint32
+var i$7 int64
+var k$5 int64
+var x$2 int64
+var y$2 int64
+var t$24 int64
+var t$25 bool
+{
+	if eq(thread.x, 0) {
+		"locate" {
+			i = block.x
+			from = 0
+			to = 0
+			i$2 = 0
+			b1: loop {
+				if not(lt(i$2, 8)) {
+					exit b1
+				}
+				axis = i$2
+				if lt(axis, field(axes, 0)) {
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					t = element(field(axes, 1), axis)
+					fail eq(t, 0) Printf("runtime error: integer divide by zero")
+					at = select(eq(t, -1), 0, rem(i, t))
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
+					t$2 = element(field(axes, 1), axis)
+					fail eq(t$2, 0) Printf("runtime error: integer divide by zero")
+					t$3 = add(from, mul(at, element(field(axes, 2), axis)))
+					t$4 = add(to, mul(at, element(field(axes, 3), axis)))
+					t$5 = select(eq(t$2, -1), neg(i), div(i, t$2))
+					from = t$3
+					to = t$4
+					i = t$5
+				}
+				i$2 = add(i$2, 1)
+			}
+			t$6 = from
+			t$7 = to
+			from = t$6
+			to = t$7
+		}
+		t$8 = from
+		t$9 = to
+		element(deref(address(corner)), 0) = t$8
+		element(deref(address(corner)), 1) = t$9
+		t$10 = element(field(axes, 1), 0)
+		fail eq(t$10, 0) Printf("runtime error: integer divide by zero")
+		t$11 = element(field(axes, 1), 0)
+		fail eq(t$11, 0) Printf("runtime error: integer divide by zero")
+		t$12 = element(field(axes, 1), 1)
+		fail eq(t$12, 0) Printf("runtime error: integer divide by zero")
+		t$13 = select(eq(t$11, -1), neg(block.x), div(block.x, t$11))
+		t$14 = sub(width, mul(select(eq(t$10, -1), 0, rem(block.x, t$10)), 32))
+		t$15 = sub(height, mul(select(eq(t$12, -1), 0, rem(t$13, t$12)), 32))
+		element(deref(address(corner)), 2) = t$14
+		element(deref(address(corner)), 3) = t$15
+	}
+	barrier
+	from$2 = element(deref(address(corner)), 0)
+	to$2 = element(deref(address(corner)), 1)
+	columns = element(deref(address(corner)), 2)
+	lines = element(deref(address(corner)), 3)
+	leaving = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$16 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$3 = 0
+	b2: loop {
+		if not(lt(i$3, t$16)) {
+			exit b2
+		}
+		k = i$3
+		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+		values = zero:[4]T
+		i$4 = 0
+		b3: loop {
+			if not(lt(i$4, 4)) {
+				exit b3
+			}
+			k$2 = i$4
+			y = add(convert[int64](div(row, 32:uint32)), mul(k$2, 8))
+			x = convert[int64](rem(row, 32:uint32))
+			t$17 = min(y, sub(lines, 1))
+			t$18 = min(x, sub(columns, 1))
+			t$19 = add(add(from$2, mul(t$17, srcStep)), t$18)
+			unchecked fail ge(convert[uint64](t$19), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$19, int64 src_len)
+			unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
+			element(values, k$2) = deref(offset(src, t$19))
+			i$4 = add(i$4, 1)
+		}
+		i$5 = 0
+		b4: loop {
+			if not(lt(i$5, 4)) {
+				exit b4
+			}
+			k$3 = i$5
+			unchecked fail ge(convert[uint64](k$3), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 4)
+			t$20 = add(convert[int64](div(row, 32:uint32)), mul(k$3, 8))
+			unchecked fail ge(convert[uint64](t$20), 32:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$20, int64 32)
+			t$21 = rem(row, 32:uint32)
+			unchecked fail ge(convert[uint64](t$21), 33:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$21, int64 33)
+			element(element(deref(address(square)), t$20), convert[int64](t$21)) = element(values, k$3)
+			i$5 = add(i$5, 1)
+		}
+		t$22 = eq(leaving, 0)
+		i$3 = add(i$3, 1)
+	}
+	barrier
+	leaving$2 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$23 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$6 = 0
+	b5: loop {
+		if not(lt(i$6, t$23)) {
+			exit b5
+		}
+		k$4 = i$6
+		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
+		i$7 = 0
+		b6: loop {
+			if not(lt(i$7, 4)) {
+				exit b6
+			}
+			k$5 = i$7
+			x$2 = add(convert[int64](div(row$2, 32:uint32)), mul(k$5, 8))
+			y$2 = convert[int64](rem(row$2, 32:uint32))
+			if both(lt(x$2, columns), lt(y$2, lines)) {
+				unchecked fail ge(convert[uint64](y$2), 32:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 y$2, int64 32)
+				unchecked fail ge(convert[uint64](x$2), 33:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 x$2, int64 33)
+				t$24 = add(add(to$2, mul(x$2, dstStep)), y$2)
+				unchecked fail ge(convert[uint64](t$24), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$24, int64 dst_len)
+				deref(offset(dst, t$24)) = element(element(deref(address(square)), y$2), x$2)
+			}
+			i$7 = add(i$7, 1)
+		}
+		t$25 = eq(leaving$2, 0)
+		i$6 = add(i$6, 1)
+	}
+}
+`}
+
 // Widen is source.Widen.
 var Widen = &Template{`type Int128 struct{Low uint64, High int64}
 func "Widen"(value v T)
@@ -1284,5 +5515,121 @@ var t Int128
 		t = wide
 	}
 	result = t
+}
+`}
+
+// WidenComplex is source.WidenComplex.
+var WidenComplex = &Template{`type complex64 struct{re float32, im float32}
+type complex128 struct{re float64, im float64}
+func "WidenComplex"(value v complex64)
+result result complex128
+var t float64
+var t$2 float64
+var t$3 complex128
+{
+	"WidenComplex" {
+		t = convert[float64](field(v, 0))
+		t$2 = convert[float64](field(v, 1))
+	}
+	field(t$3, 0) = t
+	field(t$3, 1) = t$2
+	result = t$3
+}
+`}
+
+// WorseStrays is source.WorseStrays.
+var WorseStrays = &Template{`func "WorseStrays"(value a [2]A, value b [2]A)
+result result [2]A
+var t A
+var t$2 A
+var t$3 [2]A
+var t$4 [2]A
+{
+	"WorseStrays" {
+		t = max(element(a, 0), element(b, 0))
+		t$2 = max(element(a, 1), element(b, 1))
+		element(t$3, 0) = t
+		element(t$3, 1) = t$2
+		t$4 = t$3
+	}
+	result = t$4
+}
+`}
+
+// WrapChirp is source.WrapChirp.
+var WrapChirp = &Template{`type pair struct{re A, im A}
+func "WrapChirp"(buffer dst *pair dst_len, value n int64, value sign A)
+var value pair
+var k int64
+var t int64
+var t$2 int64
+var k$2 int64
+var n$2 int64
+var quarters int64
+var odd int64
+var t$3 A
+var angle A
+var t$4 A
+var t$5 A
+var re A
+var im A
+var t$6 A
+var t$7 A
+var t$8 A
+var t$9 A
+var t_re A
+var t_im A
+b1: {
+	if ge(global.x, dst_len) {
+		exit b1
+	}
+	value = zero:pair
+	k = min(global.x, sub(dst_len, global.x))
+	if lt(k, n) {
+		"chirp" {
+			t = mul(2, n)
+			fail eq(t, 0) Printf("runtime error: integer divide by zero")
+			t$2 = mul(k, k)
+			"root" {
+				k$2 = select(eq(t, -1), 0, rem(t$2, t))
+				n$2 = mul(2, n)
+				quarters = 0
+				odd = 1
+				b2: loop {
+					if not(lt(odd, 8)) {
+						exit b2
+					}
+					if gt(mul(8, k$2), mul(odd, n$2)) {
+						quarters = add(quarters, 1)
+					}
+					odd = add(odd, 2)
+				}
+				t$3 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+				angle = mul(div(convert[A](sub(mul(4, k$2), mul(quarters, n$2))), convert[A](n$2)), t$3)
+				t$4 = cos(angle)
+				t$5 = sin(angle)
+				re = t$4
+				im = t$5
+				if ne(and(quarters, 1), 0) {
+					t$6 = neg(im)
+					t$7 = re
+					re = t$6
+					im = t$7
+				}
+				if ne(and(quarters, 2), 0) {
+					t$8 = neg(re)
+					t$9 = neg(im)
+					re = t$8
+					im = t$9
+				}
+				t_re = re
+				t_im = mul(im, sign)
+			}
+		}
+		field(value, 0) = t_re
+		field(value, 1) = t_im
+	}
+	unchecked fail ge(convert[uint64](global.x), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 dst_len)
+	deref(offset(dst, global.x)) = value
 }
 `}

@@ -29,6 +29,7 @@ type Device struct {
 	unreported error    // by a call that could not return it
 	launched   []string // the names of kernels since the last wait
 	timings    []timing
+	call       call
 	handles    int // how many streams and graphs have been made
 	locals     map[reflect.Type]any
 	queues

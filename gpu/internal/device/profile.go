@@ -2,6 +2,7 @@ package device
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -69,9 +70,26 @@ func (p *Profile) entry(d *Device, name string, bytes int) *Entry {
 		p.entries = append(p.entries, p.byName[key])
 	}
 	e := p.byName[key]
-	e.Calls, e.Bytes = e.Calls+1, e.Bytes+bytes
+	if e.Bytes += bytes; !slices.Contains(d.call.counted, e) {
+		e.Calls++
+		if d.call.isOpen {
+			d.call.counted = append(d.call.counted, e)
+		}
+	}
 	return e
 }
+
+// A call is an operation, which a profile counts once however many launches it takes.
+type call struct {
+	isOpen  bool
+	counted []*Entry
+}
+
+// BeginCall starts an operation, which EndCall ends before the lock is released.
+func (d *Device) BeginCall() { d.call.isOpen = true }
+
+// EndCall ends what BeginCall started.
+func (d *Device) EndCall() { d.call = call{} }
 
 // Enqueue gives d work that runs on it, on a stream or on nil, and times that during a profile.
 func (d *Device) Enqueue(name string, bytes int, on driver.Stream, work func() error) error {

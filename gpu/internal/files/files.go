@@ -1,4 +1,4 @@
-// Package files reads and writes buffers as NumPy's files and as pictures.
+// Package files reads and writes buffers as NumPy's files, safetensors, tables and pictures.
 package files
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpush/gpush/gpu/internal/buffer"
 	"github.com/gpush/gpush/gpu/internal/device"
+	"github.com/gpush/gpush/gpu/internal/safetensors"
 	"github.com/gpush/gpush/gpu/show/progress"
 	"github.com/gpush/gpush/internal/replace"
 )
@@ -47,6 +48,13 @@ func (t transfer) save(a *buffer.Array, write func(host []byte) error) error {
 	})
 }
 
+func (t transfer) writeData(w io.Writer, a *buffer.Array) error {
+	return t.save(a, func(host []byte) error {
+		_, err := w.Write(host)
+		return err
+	})
+}
+
 // load has read supply the bytes of each piece of a.
 func (t transfer) load(a *buffer.Array, read func(host []byte) error) error {
 	return t.each(a, func(piece *buffer.Array, host []byte) error {
@@ -70,19 +78,36 @@ func Replace(op, path string, extensions []string, write func(io.Writer) error) 
 func Save(a *buffer.Array, path string) {
 	t := transfer{"Save", path}
 	a.Lock(t.op).Unlock() // refuses one that is nil or freed
-	Replace(t.op, path, []string{".npy", ".npz", ".png", ".jpg", ".jpeg"}, func(w io.Writer) error {
+	Replace(t.op, path, []string{".npy", ".npz", ".safetensors", ".png", ".jpg", ".jpeg"}, func(w io.Writer) error {
 		switch extension := strings.ToLower(filepath.Ext(path)); extension {
 		case ".npy":
 			return t.writeNPY(w, a)
 		case ".npz":
 			return t.writeNPZ(w, map[string]*buffer.Array{"arr_0": a}, nil)
+		case ".safetensors":
+			return t.writeTensors(w, map[string]*buffer.Array{"arr_0": a})
 		default:
 			return t.writeImage(w, a, extension == ".png")
 		}
 	})
 }
 
-// Load is gpu.Load. It goes by what the file holds, not by its name.
+// SaveAll is gpu.SaveAll.
+func SaveAll(path string, buffers map[string]buffer.Holder) {
+	t, arrays := transfer{"gpu.SaveAll", path}, map[string]*buffer.Array{}
+	for name, b := range buffers {
+		arrays[name] = buffer.Of(t.op, b)
+		arrays[name].Lock(t.op).Unlock() // refuses one that was freed
+	}
+	Replace(t.op, path, []string{".npz", ".safetensors"}, func(w io.Writer) error {
+		if strings.EqualFold(filepath.Ext(path), ".npz") {
+			return t.writeNPZ(w, arrays, nil)
+		}
+		return t.writeTensors(w, arrays)
+	})
+}
+
+// Load is gpu.Load. It goes by what the file holds, and by its name only if that does not tell.
 func Load(elemType reflect.Type, path string, name []string) *buffer.Array {
 	t := transfer{"gpu.Load", path}
 	a, err := t.read(buffer.ElementOf(t.op, elemType), name)
@@ -112,19 +137,32 @@ func (t transfer) read(elem *buffer.Element, name []string) (*buffer.Array, erro
 	device.Must(t.op, err)
 	defer file.Close()
 	r := io.NewSectionReader(file, 0, size)
-	var start [2]byte
+	var start [9]byte
 	if _, err := r.ReadAt(start[:], 0); err != nil && err != io.EOF {
 		return nil, err
 	}
-	switch magic := string(start[:]); {
-	case magic == "PK":
+	extension := strings.ToLower(filepath.Ext(t.path))
+	isTable := extension == ".csv" || extension == ".tsv"
+	isZip := string(start[:2]) == "PK" && start[2] < '\t' // a table's first column may be called PK
+	switch magic := string(start[:2]); {
+	case len(name) > 1:
+		return nil, fmt.Errorf("give one name, not %d", len(name))
+	case safetensors.Starts(start[:]):
+		return t.readTensor(r, elem, name)
+	case isZip && isTable:
+		return nil, errors.New("it is a zip archive, such as a workbook, not text: export it as CSV in UTF-8")
+	case isZip:
 		return t.readNPZ(file, size, elem, name)
+	case isTable && magic != "\x93N":
+		return t.readTable(r, elem, extension == ".tsv", name)
+	case extension == ".safetensors" && magic != "\x93N":
+		return t.readTensor(r, elem, name)
 	case len(name) > 0:
-		return nil, errors.New("only a .npz file has arrays with names")
+		return nil, errors.New("only a .npz file has arrays with names, a .safetensors file tensors, and a .csv or .tsv file columns")
 	case magic == "\x93N":
 		return t.readNPY(r, r.Size(), elem)
 	case magic == "\x89P" || magic == "\xff\xd8":
 		return t.readImage(r, elem)
 	}
-	return nil, errors.New("not a .npy, .npz, PNG or JPEG file")
+	return nil, errors.New("not a .npy, .npz, PNG or JPEG file, and its name does not end in .safetensors, .csv or .tsv")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/gpush/gpush/gpu/internal/buffer"
 	"github.com/gpush/gpush/gpu/internal/device"
 	"github.com/gpush/gpush/gpu/internal/exif"
+	"github.com/gpush/gpush/gpu/internal/ops"
 	"github.com/gpush/gpush/internal/detach"
 )
 
@@ -171,6 +172,14 @@ func decodeImage(file *io.SectionReader) (image.Image, error) {
 }
 
 func (t transfer) readImage(file *io.SectionReader, elem *buffer.Element) (*buffer.Array, error) {
+	if elem.Half() != nil {
+		wide, err := t.readImage(file, buffer.For[float32]())
+		if err != nil {
+			return wide, err
+		}
+		defer wide.Free()
+		return ops.ConvertFor(t.op, wide, elem), nil
+	}
 	samples, scalar, parts, err := samplesOf(elem)
 	if err != nil {
 		return nil, err
@@ -225,6 +234,10 @@ func newImage(height, width, channels, depth int) image.Image {
 }
 
 func (t transfer) writeImage(w io.Writer, a *buffer.Array, isPNG bool) error {
+	if a.Element.Half() != nil {
+		a = ops.ConvertFor(t.op, a, buffer.For[float32]())
+		defer a.Free()
+	}
 	samples, scalar, parts, err := samplesOf(a.Element)
 	if err != nil {
 		return fmt.Errorf("%w; show.Image(b).Save draws any numbers", err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math/big"
 	"reflect"
 	"slices"
@@ -18,8 +19,11 @@ import (
 var dtypes = map[string]string{
 	"'|b1'": "bool", "'|i1'": "int8", "'<i2'": "int16", "'<i4'": "int32", "'<i8'": "int64",
 	"'|u1'": "uint8", "'<u2'": "uint16", "'<u4'": "uint32", "'<u8'": "uint64", "'<f4'": "float32", "'<f8'": "float64",
-	"'<c8'": "complex64", "'<c16'": "complex128",
+	"'<c8'": "complex64", "'<c16'": "complex128", "'<f2'": "gpu.Float16",
 }
+
+// NumPy has no bfloat16, so a file has its bits as a field of that name.
+const bfloat16Descr = "[('bfloat16', '<u2')]"
 
 // dtype returns t as NumPy describes it. An array is its elements, and more dimensions.
 func dtype(t reflect.Type) (descr string, shape []int) {
@@ -28,6 +32,9 @@ func dtype(t reflect.Type) (descr string, shape []int) {
 		descr, shape = dtype(t.Elem())
 		return descr, append([]int{t.Len()}, shape...)
 	case reflect.Struct:
+		if kernel.TypeOf(t).Half() == kernel.Float16 {
+			return "'<f2'", nil
+		}
 		var fields []string
 		end := uintptr(0)
 		pad := func(to uintptr) {
@@ -66,20 +73,25 @@ func littleEndian(descr string) string {
 
 // dtypeName is what to call the type of a file's elements in an error.
 func dtypeName(descr string) string {
-	others := map[string]string{"'|O'": "Python objects", "'<f2'": "float16"}
+	others := map[string]string{"'|O'": "Python objects", bfloat16Descr: "gpu.BFloat16"}
 	return cmp.Or(dtypes[littleEndian(descr)], others[littleEndian(descr)], fmt.Sprintf("%.1000s", descr))
 }
 
+// loadAdvice is for a file that holds numbers of another type than was asked for.
+func loadAdvice(held string, wanted *buffer.Element) string {
+	isNumber := held == "gpu.BFloat16" || held != "bool" && slices.Contains(slices.Collect(maps.Values(dtypes)), held)
+	if !isNumber || !wanted.IsNumber() || strings.HasPrefix(held, "complex") && !wanted.IsComplex() {
+		return ""
+	}
+	return fmt.Sprintf(": load it as %s, and then use gpu.Convert[%s]", held, wanted)
+}
+
 func (t transfer) writeNPY(w io.Writer, a *buffer.Array) error {
-	write := func(data []byte) error {
-		_, err := w.Write(data)
-		return err
-	}
 	descr, inner := dtype(a.Element.Host)
-	if err := write(npy.Header{Descr: descr, Shape: slices.Concat(a.Shape(), inner)}.Bytes()); err != nil {
+	if _, err := w.Write(npy.Header{Descr: descr, Shape: slices.Concat(a.Shape(), inner)}.Bytes()); err != nil {
 		return err
 	}
-	return t.save(a, write)
+	return t.writeData(w, a)
 }
 
 // readNPY reads a .npy file of at most size bytes.
@@ -92,10 +104,10 @@ func (t transfer) readNPY(r io.Reader, size int64, elem *buffer.Element) (*buffe
 	outer, swapped := len(h.Shape)-len(inner), strings.Contains(h.Descr, "'>")
 	if littleEndian(h.Descr) != descr || outer < 0 || !slices.Equal(h.Shape[outer:], inner) {
 		want := buffer.TypeName(elem.Host)
-		if strings.HasPrefix(descr, "[") {
+		if strings.HasPrefix(descr, "[") && !elem.IsNumber() {
 			want += ", which is " + descr
 		}
-		return nil, fmt.Errorf("it holds %s with shape %v, not %s", dtypeName(h.Descr), h.Shape, want)
+		return nil, fmt.Errorf("it holds %s with shape %v, not %s%s", dtypeName(h.Descr), h.Shape, want, loadAdvice(dtypeName(h.Descr), elem))
 	} else if swapped && strings.Contains(h.Descr, "'<") {
 		return nil, fmt.Errorf("its fields differ in byte order, which is not supported: %s", h.Descr)
 	}

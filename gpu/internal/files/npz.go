@@ -130,7 +130,10 @@ func (a *Archive) PlainType(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, ok := npy.GoType(littleEndian(h.Descr), dtypes)
+	const bfloat16 = "'bfloat16'"
+	scalars := maps.Clone(dtypes)
+	scalars[bfloat16] = dtypeName(bfloat16Descr)
+	text, ok := npy.GoType(strings.ReplaceAll(littleEndian(h.Descr), bfloat16Descr, bfloat16), scalars)
 	if !ok {
 		return "", fmt.Errorf("%s %w", dtypeName(h.Descr), ErrNoGoType)
 	}

@@ -79,7 +79,7 @@ func (k *Kernel) memoryArg(op string, p *param, arg any) driver.Arg {
 	case !p.takes(a.Element) && p.Class == driver.Opaque && a.Element.IsAggregate() && a.Element.Size != p.Size:
 		k.reject(op, p, arg, fmt.Sprintf(": its elements have %d bytes, and C's have %d", a.Element.Size, p.Size))
 	case !p.takes(a.Element):
-		k.reject(op, p, arg, p.mismatch(a.Element))
+		k.reject(op, p, arg, p.mismatch(a.Element)+p.conversion(a.Element))
 	case a.On() != k.device:
 		k.reject(op, p, arg, fmt.Sprintf(" on %s, and the launch is on %s: copy it with To", a.Device(), k.device.Info.Name()))
 	case a.Allocation.Memory == nil:
@@ -160,6 +160,13 @@ func (k *Kernel) valueArg(op string, p *param, arg any, i int) []byte {
 	} else if ok {
 		binary.LittleEndian.PutUint64(room, bits)
 		return room[:size]
+	}
+	if p.elem != nil {
+		if isSet, fits := setCompound(p.elem, unsafe.Pointer(&room[0]), v); !fits {
+			k.reject(op, p, arg, misfit)
+		} else if isSet {
+			return room[:size]
+		}
 	}
 	var given *buffer.Element
 	if arg != nil && v.Kind() != reflect.Int {

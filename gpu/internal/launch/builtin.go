@@ -18,6 +18,7 @@ type BuiltIn struct {
 	Lean   *builtin.Template // if set, is used where Kernel needs more shared memory than there is
 	Elem   *buffer.Element
 	Total  *buffer.Element // what a reduction adds up in
+	Result *buffer.Element // what is written, if that is a third type
 	Pairs  bool            // see builtin.Map
 }
 
@@ -35,7 +36,25 @@ type Extent struct {
 
 // Launch launches b on d, whose lock is held. An argument for a function is the user's, or a *builtin.Template.
 func (b BuiltIn) Launch(op string, d *device.Device, extent Extent, args ...any) {
-	r := request{key: kernelKey{builtIn: builtInKey{BuiltIn: b}}}
+	var r request
+	k := b.kernel(op, d, &r, args)
+	blocks := extent.Count
+	if extent.PerThread != 0 {
+		blocks = buffer.Pieces(extent.Count, extent.PerThread*k.threads)
+	}
+	k.name = op // Sum and Scan share a kernel
+	k.bind(op, &r, args)
+	k.start(op, d.Own, &r, [3]int{blocks, 1, 1}, [3]int{k.threads, 1, 1})
+}
+
+// Threads is the size of the blocks that Launch would use.
+func (b BuiltIn) Threads(op string, d *device.Device, args ...any) int {
+	return b.kernel(op, d, &request{}, args).threads
+}
+
+// kernel returns b as it is loaded for these arguments, and fills in r.
+func (b BuiltIn) kernel(op string, d *device.Device, r *request, args []any) *Kernel {
+	r.key.builtIn.BuiltIn = b
 	templates := r.key.builtIn.functions[:0]
 	for _, arg := range args {
 		switch arg := arg.(type) {
@@ -57,21 +76,18 @@ func (b BuiltIn) Launch(op string, d *device.Device, extent Extent, args ...any)
 		k = b.load(op, d, args)
 		kernels[r.key] = k
 	}
-	blocks := extent.Count
-	if extent.PerThread != 0 {
-		blocks = buffer.Pieces(extent.Count, extent.PerThread*k.threads)
-	}
-	k.name = op // Sum and Scan share a kernel
-	k.bind(op, &r, args)
-	k.start(op, d.Own, &r, [3]int{blocks, 1, 1}, [3]int{k.threads, 1, 1})
+	return k
 }
 
 func (b BuiltIn) instantiate(op string, t *builtin.Template) *program.Code {
-	var total *kernel.Type
+	var total, result *kernel.Type
+	if b.Result != nil {
+		result = b.Result.Type
+	}
 	if b.Total != nil {
 		total = b.Total.Type
 	}
-	f, err := t.Instantiate(b.Elem.Type, total)
+	f, err := t.Instantiate(b.Elem.Type, total, result)
 	device.Must(op, err)
 	return &program.Code{Func: f}
 }

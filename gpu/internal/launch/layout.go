@@ -62,7 +62,7 @@ func difference(c *driver.Layout, offset int, path string, whole *kernel.Type) s
 	switch {
 	case !ok:
 		return fmt.Sprintf(": it has only padding at byte %d, where C has %s", offset, wanted)
-	case given.isBlank(), given.offset == offset && given.Size == c.Size && given.IsFloat() == (c.Shape == driver.Float):
+	case given.isBlank(), given.offset == offset && given.Size == c.Size && given.IsFloat() == (c.Shape == driver.Float) && !isOtherHalf(c, given.Half()):
 		return ""
 	case (c.Shape == driver.Half || c.Shape == driver.BFloat16) && given.IsInteger() && given.Size > c.Size: // packed, as in a __half2
 		return ""
@@ -70,6 +70,11 @@ func difference(c *driver.Layout, offset int, path string, whole *kernel.Type) s
 		return ": C has " + wanted
 	}
 	return fmt.Sprintf(": its field %s stands where C has %s (%s at byte %d, against byte %d)", given.path, wanted, given.Name, given.offset, offset)
+}
+
+// isOtherHalf reports whether C has one format of 16 bits and Go the other.
+func isOtherHalf(c *driver.Layout, given *kernel.Half) bool {
+	return c.Shape == driver.Half && given == kernel.BFloat16 || c.Shape == driver.BFloat16 && given == kernel.Float16
 }
 
 // unionDifference accepts Go's data if that fits any member, or is plain integers.
@@ -126,7 +131,7 @@ func (p part) inner(offset int) (part, bool) {
 
 // numberAt returns the number that has the byte at offset. It reports false if that byte is padding.
 func numberAt(whole *kernel.Type, offset int) (p part, ok bool) {
-	for p, ok = (part{Type: whole}), true; ok && p.IsAggregate(); {
+	for p, ok = (part{Type: whole}), true; ok && p.IsAggregate() && p.Half() == nil; {
 		p, ok = p.inner(offset)
 	}
 	return p, ok

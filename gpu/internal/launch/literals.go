@@ -3,9 +3,11 @@ package launch
 import (
 	"math"
 	"reflect"
+	"unsafe"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/gpu/internal/buffer"
 )
 
 // literal converts a Go number for a C type that Go has no counterpart of: an enum, or a float of 16 bits.
@@ -28,11 +30,11 @@ func literal(v reflect.Value, c *driver.Layout) (bits uint64, why string, ok boo
 			return 0, "", false // it is the bits
 		}
 		wide, _, _ := convertNumber(v, kernel.Float64, 8)
-		fraction := 10
+		format := kernel.Float16
 		if c.Shape == driver.BFloat16 {
-			fraction = 7
+			format = kernel.BFloat16
 		}
-		short, fits := shortFloat(math.Float64frombits(wide), fraction)
+		short, fits := format.Round(math.Float64frombits(wide))
 		if !fits {
 			return 0, misfit, true
 		}
@@ -41,21 +43,32 @@ func literal(v reflect.Value, c *driver.Layout) (bits uint64, why string, ok boo
 	return 0, "", false
 }
 
-// shortFloat rounds f to the nearest float of 16 bits, of which so many are the fraction. It reports false if f is too large.
-func shortFloat(f float64, fraction int) (bits uint16, fits bool) {
-	exponents := 1 << (15 - fraction)
-	infinity, least := (exponents-1)<<fraction, 2-exponents/2 // least is the exponent of the smallest normal number
-	if math.Signbit(f) {
-		bits, f = 1<<15, -f
+// setCompound stores a Go number at p if elem is a complex number or a float of 16 bits, and can stand for it.
+func setCompound(elem *buffer.Element, p unsafe.Pointer, v reflect.Value) (isSet, fits bool) {
+	bits, _, isReal := convertNumber(v, kernel.Float64, 8)
+	z := complex(math.Float64frombits(bits), 0)
+	if v.CanComplex() {
+		z = v.Complex()
 	}
 	switch {
-	case math.IsNaN(f):
-		return uint16(infinity | 1<<(fraction-1)), true
-	case math.IsInf(f, 0):
-		return bits | uint16(infinity), true
+	case elem.Half() != nil && isReal:
+		return true, elem.SetNumber(p, real(z))
+	case elem.IsComplex() && (isReal || v.CanComplex()):
+		part := elem.Part()
+		return true, part.SetNumber(p, real(z)) && part.SetNumber(unsafe.Add(p, part.Size), imag(z))
 	}
-	exponent := max(math.Ilogb(f), least)
-	// The leading 1, and a carry out of the fraction, add to the exponent's field.
-	magnitude := (exponent-least)<<fraction + int(math.RoundToEven(math.Ldexp(f, fraction-exponent)))
-	return bits | uint16(magnitude), magnitude < infinity
+	return false, true
+}
+
+// conversion advises on a buffer of numbers for a parameter that points to other numbers.
+func (p *param) conversion(given *buffer.Element) string {
+	switch {
+	case p.elem != nil:
+		return given.Conversion(p.elem)
+	case p.Class == driver.Scalar && p.Scalar != kernel.Bool:
+		return given.Conversion(buffer.Scalar(p.Scalar))
+	case p.Layout != nil && (p.Layout.Shape == driver.Half || p.Layout.Shape == driver.BFloat16) && given.IsNumber():
+		return ": gpu.Convert converts it to gpu.Float16 or gpu.BFloat16"
+	}
+	return ""
 }

@@ -48,8 +48,7 @@ func (s *series) piece(op string, low, n int) unsafe.Pointer {
 	return s.host
 }
 
-// Check is gpu.Check. It compares on the host, a piece at a time, so that the
-// check does not depend on the device that it is checking.
+// Check is gpu.Check. What its device does not pass, it compares on the host, a piece at a time.
 func Check(gotValues, wantValues any, tolerance float64) {
 	const op = "gpu.Check"
 	got, want := seriesOf(op, "got", gotValues), seriesOf(op, "want", wantValues)
@@ -62,6 +61,9 @@ func Check(gotValues, wantValues any, tolerance float64) {
 		device.Fail(op, "got holds %s and want holds %s", got.elem, want.elem)
 	case got.dimensions() > 1 && want.dimensions() > 1 && !slices.Equal(got.array.Shape(), want.array.Shape()):
 		device.Fail(op, "got has shape %v and want has %v", got.array.Shape(), want.array.Shape())
+	}
+	if passesOnDevice(op, got.array, want.array, tolerance) {
+		return
 	}
 	// The scale is known only at the end, but it can only grow on the way. So what passes the first time passes for good.
 	c := comparison{op: op, got: got, want: want, tolerance: tolerance}
@@ -152,6 +154,8 @@ type skipper func(c *comparison, got, want unsafe.Pointer, n int) int
 func (c *comparison) skipper() skipper {
 	t, size := c.got.leaves[0].Type, c.got.elem.Size
 	switch {
+	case slices.ContainsFunc(slices.Concat(c.got.leaves, c.want.leaves), func(l buffer.Leaf) bool { return l.Half() != nil }):
+		return nil
 	case !buffer.MadeOf(c.got.elem.Type, t.Kind), !buffer.MadeOf(c.want.elem.Type, t.Kind), size != c.want.elem.Size, size != len(c.got.leaves)*t.Size:
 		return nil
 	case t.IsFloat():

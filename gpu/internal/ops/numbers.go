@@ -56,7 +56,11 @@ func NumbersOf(op, what string, x any) *Numbers {
 		d := summarizer(op, s.n, func() *device.Device { return device.Current(op) })
 		n.array, n.copy = buffer.UploadTo(op, d, s.elem, s.host, s.n), true
 	}
-	n.array = n.array.As(scalar)
+	if n.array = n.array.As(scalar); scalar.Half() != nil {
+		wide := ConvertFor(op, n.array, computedIn(scalar))
+		n.Release()
+		n.array, n.copy, n.Kind = wide, true, reflect.Float32
+	}
 	return n
 }
 

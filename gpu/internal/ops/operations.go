@@ -43,21 +43,56 @@ func Arange(t reflect.Type, n int) *buffer.Array {
 	if elem := buffer.ElementOf(op, t); n > 0 && elem.IsInteger() && elem.Wrap(uint64(n-1)) != uint64(n-1) {
 		device.Fail(op, "%s cannot hold the last value, %d: use a wider type", elem, n-1)
 	}
-	return buffer.Create(op, t, []int{n}, func(a *buffer.Array) { each(op, builtin.CountUp, a) })
+	return generate(op, t, []int{n}, func(a *buffer.Array) { each(op, builtin.CountUp, a) })
+}
+
+// generate makes an array of the real numbers that fill writes. For elements that are complex or of 16 bits, it gives fill floats.
+func generate(op string, t reflect.Type, shape []int, fill func(*buffer.Array)) *buffer.Array {
+	a := buffer.Create(op, t, shape, func(*buffer.Array) {})
+	w := begin(op, a)
+	defer w.end()
+	plain := computedIn(a.Element)
+	if plain.IsComplex() {
+		plain = plain.Part()
+	}
+	if a.N > 0 && plain == a.Element {
+		fill(a)
+	} else if a.N > 0 {
+		values := w.temporary(plain, a.N)
+		fill(values)
+		w.convert(a, values)
+	}
+	return a
 }
 
 // Rand is gpu.Rand.
 func Rand(t reflect.Type, seed int, shape []int) *buffer.Array {
 	const op = "gpu.Rand"
-	return buffer.Create(op, t, shape, func(a *buffer.Array) {
-		bits, scale := t.Bits(), 1.0
+	elem := buffer.PlainType(t)
+	fill := func(a *buffer.Array) {
+		bits, scale := 8*a.Element.Size, 1.0
 		if a.Element.IsFloat() {
-			bits = map[int]int{32: 24, 64: 53}[bits]
+			if bits = map[int]int{32: 24, 64: 53}[bits]; elem.Half() != nil {
+				bits = elem.Half().Fraction + 1
+			}
 			scale = math.Ldexp(1, -bits)
 		} else if a.Element.IsSigned() {
 			bits--
 		}
-		each(op, builtin.Randomize, a, uint64(seed), uint8(64-bits), reflect.ValueOf(scale).Convert(t).Interface())
+		each(op, builtin.Randomize, a, uint64(seed), uint8(64-bits), numberOf(a.Element, scale))
+	}
+	if elem.IsComplex() {
+		return buffer.Create(op, t, shape, func(a *buffer.Array) { fill(a.As(elem.Part())) })
+	}
+	return generate(op, t, shape, fill)
+}
+
+// Randn is gpu.Randn.
+func Randn(t reflect.Type, seed int, shape []int) *buffer.Array {
+	const op = "gpu.Randn"
+	return buffer.Create(op, t, shape, func(a *buffer.Array) {
+		t := types{a.Element, computedIn(a.Element), a.Element}
+		t.of(builtin.Normals).Launch(op, a.On(), threads(buffer.Pieces(a.N, 2)), a, uint64(seed), storer(t.compute, t.write))
 	})
 }
 
@@ -78,7 +113,7 @@ func Map(target buffer.Holder, f any, srcs []buffer.Holder) {
 		src := buffer.Of(op, source)
 		dst.SameLength(op, fmt.Sprint("source ", i+1), src.N)
 		if want := buffer.PlainType(t.In(i)); want == nil || !want.Is(src.Element) {
-			device.Fail(op, "parameter %d of f is %s, but source %[1]d is %[3]s", i+1, buffer.TypeName(t.In(i)), buffer.Describe(src))
+			device.Fail(op, "parameter %d of f is %s, but source %[1]d is %[3]s%[4]s", i+1, buffer.TypeName(t.In(i)), buffer.Describe(src), src.Element.Conversion(want))
 		}
 		safe, release := dst.Apart(op, src)
 		defer release()

@@ -41,14 +41,12 @@ func (r reduction) run(op string, a *buffer.Array, result unsafe.Pointer) {
 	a.ReadLocked(op, result)
 }
 
-// reduce reports false if there are no elements.
-func (r reduction) reduce(op string, a *buffer.Array, result unsafe.Pointer) bool {
-	device.RefuseRecording(op)
-	defer a.Lock(op).Unlock()
+// reduce leaves result as it is if there are no elements.
+func (r reduction) reduce(op string, a *buffer.Array, result unsafe.Pointer) {
+	defer begin(op, a).end()
 	if a.N > 0 {
 		r.run(op, a, result)
 	}
-	return a.N > 0
 }
 
 // Reduce is gpu.Reduce. It leaves result as it is if there are no elements.
@@ -65,36 +63,94 @@ func Min(a *buffer.Array, result unsafe.Pointer) { extreme("gpu.Min", builtin.Le
 func Max(a *buffer.Array, result unsafe.Pointer) { extreme("gpu.Max", builtin.Greatest, a, result) }
 
 func extreme(op string, pick *builtin.Template, a *buffer.Array, result unsafe.Pointer) {
-	if a.Exists(op); !(reduction{builtin.Reduce, a.Element, builtin.Same, pick}).reduce(op, a, result) {
+	if a.Exists(op); a.N == 0 {
+		a.Lock(op).Unlock() // refuses one that was freed
 		device.Fail(op, "the buffer is empty")
 	}
+	total := computedIn(a.Element)
+	reduction{builtin.Reduce, total, loader(a.Element, total), pick}.reduceAs(op, a, a.Element, result)
+}
+
+// reduceAs is reduce with a result of the total's type, or of 16 bits.
+func (r reduction) reduceAs(op string, a *buffer.Array, as *buffer.Element, result unsafe.Pointer) {
+	if as.Half() == nil {
+		r.reduce(op, a, result)
+		return
+	}
+	var room float64
+	r.reduce(op, a, unsafe.Pointer(&room))
+	total, _ := r.total.Leaves()[0].Number(unsafe.Pointer(&room))
+	as.SetNumber(result, total)
+}
+
+// summingIn adds up elements as floats or complex numbers of some type.
+func summingIn(elem, total *buffer.Element) reduction {
+	add := builtin.Add
+	if total.IsComplex() && total.Size == 8 {
+		add = builtin.AddComplex64
+	} else if total.IsComplex() {
+		add = builtin.AddComplex128
+	}
+	return reduction{builtin.Reduce, total, loader(elem, total), add}
+}
+
+// summing adds up a's elements in their own precision, or in float32 if that is more. Integers it adds up exactly.
+func summing(a *buffer.Array) reduction {
+	switch cannotOverflow := a.Element.Size <= 4 && a.N < 1<<(63-8*a.Element.Size); {
+	case !a.Element.IsInteger():
+		return summingIn(a.Element, computedIn(a.Element))
+	case cannotOverflow:
+		return summingIn(a.Element, buffer.For[int64]())
+	}
+	return reduction{builtin.Reduce, buffer.For[builtin.Int128](), builtin.Widen, builtin.AddWide}
 }
 
 // Sum is gpu.Sum and gpu.SumAs. result points to a zero of type as.
 func Sum(op string, a *buffer.Array, as reflect.Type, result unsafe.Pointer) {
 	a.Exists(op)
-	total := buffer.PlainType(as)
+	elem, total := a.Element, buffer.PlainType(as)
 	switch {
-	case total.IsFloat() && total == a.Element:
-		reduction{builtin.Reduce, total, builtin.Same, builtin.Add}.reduce(op, a, result)
-	case total.IsFloat():
-		reduction{builtin.Reduce, total, builtin.Convert, builtin.Add}.reduce(op, a, result)
-	case a.Element.IsFloat():
-		device.Fail(op, "a sum of %s need not be a whole number: add it up as float64, or round the elements with gpu.Map first", a.Element)
+	case elem.IsComplex() && !total.IsComplex():
+		device.Fail(op, "a sum of %s need not be a real number: add it up as complex128", elem)
+	case total.IsComplex() && !elem.IsComplex(): // the real part comes first
+		summingIn(elem, total.Part()).reduce(op, a, result)
+	case !total.IsInteger():
+		summingIn(elem, computedIn(total)).reduceAs(op, a, total, result)
+	case !elem.IsInteger():
+		device.Fail(op, "a sum of %s need not be a whole number: add it up as float64, or round the elements with gpu.Map first", elem)
 	default:
 		storeInteger(op, exactSum(op, a), reflect.NewAt(as, result).Elem())
 	}
 }
 
-func exactSum(op string, a *buffer.Array) builtin.Int128 {
-	var sum builtin.Int128
-	if cannotOverflow := a.Element.Size <= 4 && a.N < 1<<(63-8*a.Element.Size); cannotOverflow {
-		reduction{builtin.Reduce, buffer.For[int64](), builtin.Convert, builtin.Add}.reduce(op, a, unsafe.Pointer(&sum.Low))
+func exactSum(op string, a *buffer.Array) (sum builtin.Int128) {
+	r := summing(a)
+	if r.reduce(op, a, unsafe.Pointer(&sum)); r.total.IsInteger() {
 		sum.High = int64(sum.Low) >> 63
-	} else {
-		reduction{builtin.Reduce, buffer.For[builtin.Int128](), builtin.Widen, builtin.AddWide}.reduce(op, a, unsafe.Pointer(&sum))
 	}
 	return sum
+}
+
+func bigOf(n builtin.Int128) *big.Int {
+	exact := big.NewInt(n.High)
+	return exact.Lsh(exact, 64).Add(exact, new(big.Int).SetUint64(n.Low))
+}
+
+// Mean is gpu.Mean.
+func Mean(a *buffer.Array) float64 {
+	const op = "gpu.Mean"
+	var sum float64
+	switch a.Exists(op); {
+	case a.Element.IsInteger():
+		sum, _ = bigOf(exactSum(op, a)).Float64()
+	case a.On().Info.Features.Float64 || a.Element.Size == 8:
+		Sum(op, a, reflect.TypeOf(sum), unsafe.Pointer(&sum))
+	default:
+		var short float32
+		Sum(op, a, reflect.TypeOf(short), unsafe.Pointer(&short))
+		sum = float64(short)
+	}
+	return sum / float64(a.N)
 }
 
 func storeInteger(op string, sum builtin.Int128, into reflect.Value) {
@@ -105,11 +161,11 @@ func storeInteger(op string, sum builtin.Int128, into reflect.Value) {
 	case into.CanUint() && sum.High == 0 && !into.OverflowUint(sum.Low):
 		into.SetUint(sum.Low)
 	default:
-		exact, wider := big.NewInt(sum.High), "float64"
-		if exact.Lsh(exact, 64).Add(exact, new(big.Int).SetUint64(sum.Low)); isInt64 {
+		wider := "float64"
+		if isInt64 {
 			wider = "int64"
 		}
-		device.Fail(op, "the sum is %v, which does not fit %s: use gpu.SumAs[%s]", exact, buffer.TypeName(into.Type()), wider)
+		device.Fail(op, "the sum is %v, which does not fit %s: use gpu.SumAs[%s]", bigOf(sum), buffer.TypeName(into.Type()), wider)
 	}
 }
 
@@ -143,32 +199,4 @@ func workspace(op string, a *buffer.Array, total *buffer.Element) *buffer.Array 
 		s.totals = buffer.New(op, a.On(), total, max(n, 1024)).Allocation
 	}
 	return &buffer.Array{Allocation: s.totals, Element: total, N: n}
-}
-
-// Scan is gpu.Scan.
-func Scan(dst, src *buffer.Array) {
-	const op = "gpu.Scan"
-	defer dst.Lock(op).Unlock()
-	src.Exists(op)
-	dst.SameLength(op, "its source", src.N)
-	safe, release := dst.Apart(op, src)
-	defer release()
-	check := builtin.MustFit
-	if dst.Element.IsFloat() {
-		check = builtin.MayWrap
-	}
-	if dst.N > 0 {
-		scan(op, dst, safe, workspace(op, dst, dst.Element), check)
-	}
-}
-
-func scan(op string, dst, src, room *buffer.Array, check *builtin.Template) {
-	d, tiles := dst.On(), launch.Extent{Count: buffer.Pieces(dst.N, builtin.TileSize)}
-	totals := room.View(0, tiles.Count)
-	if tiles.Count > 1 {
-		launch.BuiltIn{Kernel: builtin.Reduce, Elem: dst.Element, Total: dst.Element}.Launch(op, d, tiles, totals, src, builtin.Same, builtin.Add)
-		scan(op, totals, totals, room.View(tiles.Count, room.N), builtin.MayWrap)
-	}
-	k := launch.BuiltIn{Kernel: builtin.Scan, Lean: builtin.ScanInPlace, Elem: dst.Element}
-	k.Launch(op, d, tiles, dst, src, totals, check)
 }

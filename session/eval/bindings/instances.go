@@ -48,5 +48,7 @@ func gpuInstances[T gpu.Number]() table {
 		"Buffer" + args: (*gpu.Buffer[T])(nil), "Upload" + args: gpu.Upload[T], "Zeros" + args: gpu.Zeros[T], "Full" + args: gpu.Full[T],
 		"Arange" + args: gpu.Arange[T], "Rand" + args: gpu.Rand[T], "Copy" + args: gpu.Copy[T], "SharedMem" + args: gpu.SharedMem[T],
 		"Sum" + args: gpu.Sum[T], "Min" + args: gpu.Min[T], "Max" + args: gpu.Max[T], "Scan" + args: gpu.Scan[T],
+		"Mean" + args: gpu.Mean[T], "ArgMin" + args: gpu.ArgMin[T], "ArgMax" + args: gpu.ArgMax[T], "SumAxis" + args: gpu.SumAxis[T],
+		"Transpose" + args: gpu.Transpose[T], "Sort" + args: gpu.Sort[T], "MatMul" + args: gpu.MatMul[T],
 	}
 }

@@ -65,15 +65,36 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
+// random is number i of a seed's sequence.
+func random(seed uint64, i int) uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	return mix(mix(seed+golden) + uint64(i)*golden)
+}
+
+// Normals sets the elements to normal random numbers, two at a time, by the method of Box and Muller.
+//
+//gpu:unchecked
+func Normals[A gpu.Float, U any](t gpu.Thread, dst []U, seed uint64, store func(A) U) {
+	const steps = 1 << 53
+	i := 2 * t.X
+	if i >= len(dst) {
+		return
+	}
+	radius := gpu.Sqrt(-2 * gpu.Log(A(random(seed, i)>>11+1)/A(int64(steps))))
+	angle := A(int64(random(seed, i+1))>>11) / A(int64(steps/4)) * quarterTurn[A]()
+	dst[i] = store(radius * gpu.Cos(angle))
+	if i+1 < len(dst) {
+		dst[i+1] = store(radius * gpu.Sin(angle))
+	}
+}
+
 // Randomize sets each element to a random integer that leaves some of 64 bits spare, times scale.
 //
 //gpu:unchecked
 func Randomize[T gpu.Number](t gpu.Thread, dst []T, seed uint64, spareBits uint8, scale T) {
-	const golden = 0x9e3779b97f4a7c15
-	start := mix(seed + golden)
 	for k := range builtin.Few {
 		if i := nth(t, k); i < len(dst) {
-			dst[i] = T(mix(start+uint64(i)*golden)>>spareBits) * scale
+			dst[i] = T(random(seed, i)>>spareBits) * scale
 		}
 	}
 }

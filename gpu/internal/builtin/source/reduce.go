@@ -23,12 +23,12 @@ func ownRows(t gpu.Thread) func(yield func(row uint32) bool) {
 	}
 }
 
-// combineTile leaves the result for the block's tile of src in totals. Neighbouring
-// threads read neighbouring elements, which is fastest, unless op needs them in order.
-func combineTile[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, op func(a, b A) A, inOrder bool) {
+// combineTile leaves in totals the result for the block's tile of so many elements, which load takes by the tile's start and
+// their index in it. Neighbouring threads read neighbouring elements, which is fastest, unless op needs them in order.
+func combineTile[A any](t gpu.Thread, totals []A, length int, load func(start, i int) A, op func(a, b A) A, inOrder bool) {
 	partial := gpu.Shared[[rows]A](t)
-	tile := src[t.BlockIdx.X*tileSize:]
-	n := min(len(tile), tileSize)
+	start := t.BlockIdx.X * tileSize
+	n := min(length-start, tileSize)
 	spacing, step, holders := 1, rows, min(n, rows)
 	if inOrder {
 		spacing, step, holders = rowSize, 1, (n+rowSize-1)/rowSize
@@ -38,14 +38,14 @@ func combineTile[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, op
 			continue
 		}
 		first := int(row) * spacing
-		total := load(tile[first])
+		total := load(start, first)
 		if n == tileSize {
 			for k := 1; k < rowSize; k++ {
-				total = op(total, load(tile[first+k*step]))
+				total = op(total, load(start, first+k*step))
 			}
 		} else {
 			for k := 1; k < rowSize && first+k*step < n; k++ {
-				total = op(total, load(tile[first+k*step]))
+				total = op(total, load(start, first+k*step))
 			}
 		}
 		partial[row] = total
@@ -68,7 +68,7 @@ func combineTile[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, op
 //gpu:unchecked
 //gpu:trusted
 func ReduceInOrder[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, op func(a, b A) A) {
-	combineTile(t, totals, src, load, op, true)
+	combineTile(t, totals, len(src), func(start, i int) A { return load(src[start:][i]) }, op, true)
 }
 
 // Reduce combines each tile of src with an op that is commutative too.
@@ -76,7 +76,7 @@ func ReduceInOrder[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, 
 //gpu:unchecked
 //gpu:trusted
 func Reduce[T, A any](t gpu.Thread, totals []A, src []T, load func(T) A, op func(a, b A) A) {
-	combineTile(t, totals, src, load, op, false)
+	combineTile(t, totals, len(src), func(start, i int) A { return load(src[start:][i]) }, op, false)
 }
 
 // Same loads an element as it is.

@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"math/bits"
+
+	"github.com/gpush/gpush/gpu/internal/buffer"
+	"github.com/gpush/gpush/gpu/internal/builtin"
+	"github.com/gpush/gpush/gpu/internal/launch"
+)
+
+const (
+	maxRadix       = 31      // a length with a greater prime factor goes by Bluestein's method
+	maxChirpLength = 1 << 31 // so that the square of an index fits an int
+)
+
+// FFT is gpu.FFT.
+func FFT(a *buffer.Array, axes []int) *buffer.Array { return fourier("gpu.FFT", a, axes, -1) }
+
+// IFFT is gpu.IFFT.
+func IFFT(a *buffer.Array, axes []int) *buffer.Array { return fourier("gpu.IFFT", a, axes, 1) }
+
+// A transform is along the middle axis of data whose shape is [_, n, inner]. sign is that of the exponent.
+type transform struct {
+	*work
+	n, inner    int
+	sign, scale float64
+}
+
+func fourier(op string, a *buffer.Array, axes []int, sign float64) *buffer.Array {
+	w := begin(op, a)
+	defer w.end()
+	shape := a.Shape()
+	if len(axes) == 0 {
+		axes = []int{-1}
+	}
+	axes = w.axesOf(shape, axes)
+	result := w.result(a.Element, shape...)
+	if a.N == 0 {
+		return result
+	}
+	w.inTurns(result, a, len(axes), func(i int, dst, src *buffer.Array) {
+		t := transform{w, shape[axes[i]], product(shape[axes[i]+1:]), sign, 1}
+		if sign > 0 {
+			t.scale = 1 / float64(t.n)
+		}
+		t.run(dst, src)
+	})
+	return result
+}
+
+// inTurns takes steps, each of which reads what the last one wrote, so that the last writes to result. It leaves first as it is.
+func (w *work) inTurns(result, first *buffer.Array, steps int, step func(i int, dst, src *buffer.Array)) {
+	defer w.freeFrom(len(w.temporaries))
+	turns := [2]*buffer.Array{result}
+	if steps > 1 {
+		turns[1] = w.temporary(result.Element, result.N)
+	}
+	for i, src := 0, first; i < steps; i++ {
+		dst := turns[(steps-1-i)%2]
+		step(i, dst, src)
+		src = dst
+	}
+}
+
+// radixesOf returns small factors of n, with the fours first, and reports whether they are all of it.
+func radixesOf(n int) (radixes []int, isEasy bool) {
+	if n == 1 {
+		return []int{1}, true
+	}
+	for ; n%4 == 0; n /= 4 {
+		radixes = append(radixes, 4)
+	}
+	for factor := 2; factor <= maxRadix; factor++ {
+		for ; n%factor == 0; n /= factor {
+			radixes = append(radixes, factor)
+		}
+	}
+	return radixes, n == 1
+}
+
+// apply launches a kernel whose first argument is dst. It passes each float64 in the precision of the elements.
+func (t transform) apply(k *builtin.Template, extent launch.Extent, dst *buffer.Array, rest ...any) {
+	args, part := []any{dst}, dst.Element.Part()
+	for _, arg := range rest {
+		if f, ok := arg.(float64); ok {
+			arg = numberOf(part, f)
+		}
+		args = append(args, arg)
+	}
+	t.launch(k, types{read: dst.Element, compute: part}, extent, args...)
+}
+
+func (t transform) run(result, data *buffer.Array) {
+	radixes, isEasy := radixesOf(t.n)
+	if !isEasy {
+		t.byChirp(result, data)
+		return
+	}
+	t.inTurns(result, data, len(radixes), func(i int, dst, src *buffer.Array) {
+		span, scale := product(radixes[:i]), 1.0
+		if i == len(radixes)-1 {
+			scale = t.scale
+		}
+		if radixes[i] == 4 {
+			t.apply(builtin.JoinFour, threads(dst.N/4), dst, src, t.n, t.inner, span, t.sign, scale)
+		} else {
+			t.apply(builtin.JoinAny, threads(dst.N), dst, src, t.n, t.inner, span, radixes[i], t.sign, scale)
+		}
+	})
+}
+
+// byChirp is Bluestein's method.
+func (t transform) byChirp(result, data *buffer.Array) {
+	if t.n > maxChirpLength {
+		t.fail("the length %d is over the limit of %d for one with a prime factor above %d", t.n, maxChirpLength, maxRadix)
+	}
+	defer t.freeFrom(len(t.temporaries))
+	elem, long := data.Element, 1<<bits.Len(uint(2*t.n-2))
+	chirp, factors := t.temporary(elem, long), t.temporary(elem, long)
+	t.apply(builtin.WrapChirp, threads(long), chirp, t.n, -t.sign)
+	transform{t.work, long, 1, -1, 1 / float64(long)}.run(factors, chirp)
+
+	padded, spectrum := t.temporary(elem, data.N/t.n, long), t.temporary(elem, data.N/t.n, long)
+	t.apply(builtin.TimesChirp, threads(padded.N), padded, data, long, t.n, t.inner, t.sign, 1.0)
+	transform{t.work, long, t.inner, -1, 1}.run(spectrum, padded)
+	t.apply(builtin.Modulate, threads(spectrum.N), spectrum, factors, t.inner)
+	transform{t.work, long, t.inner, 1, 1}.run(padded, spectrum)
+	t.apply(builtin.TimesChirp, threads(result.N), result, padded, t.n, long, t.inner, t.sign, t.scale)
+}

@@ -1,0 +1,107 @@
+// Package safetensors reads and writes the headers of .safetensors files.
+package safetensors
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strings"
+)
+
+const (
+	lengthSize    = 8
+	maxHeader     = 100_000_000 // as in the format's own library
+	maxDimensions = 64
+
+	// Metadata is the one name that no tensor can have.
+	Metadata = "__metadata__"
+)
+
+// A Tensor is an entry of the header. Its offsets count from the header's end.
+type Tensor struct {
+	Type    string  `json:"dtype"`
+	Shape   []int   `json:"shape"`
+	Offsets []int64 `json:"data_offsets"`
+}
+
+// A Header lists a file's tensors.
+type Header struct {
+	Tensors  map[string]Tensor
+	Start    int64 // of the data
+	dataSize int64
+}
+
+// Starts reports whether a file's first 9 bytes are those of a header.
+func Starts(first []byte) bool {
+	return len(first) > lengthSize && first[lengthSize] == '{' && binary.LittleEndian.Uint64(first) <= maxHeader
+}
+
+// ReadHeader reads the header of a file of some size.
+func ReadHeader(r io.Reader, size int64) (*Header, error) {
+	var length uint64
+	if err := binary.Read(r, binary.LittleEndian, &length); err != nil {
+		return nil, fmt.Errorf("it is cut short: a safetensors file has at least %d bytes", lengthSize)
+	}
+	if length > maxHeader {
+		return nil, fmt.Errorf("it is not a safetensors file: its header would have %d bytes, over the limit of %d", length, maxHeader)
+	} else if int64(length) > size-lengthSize {
+		return nil, fmt.Errorf("it is cut short: the header needs %d bytes, and there are %d", length, size-lengthSize)
+	}
+	text := make([]byte, length)
+	if _, err := io.ReadFull(r, text); err != nil {
+		return nil, err
+	}
+	var entries map[string]json.RawMessage
+	if err := json.Unmarshal(text, &entries); err != nil {
+		return nil, fmt.Errorf("the safetensors header is damaged: %w", err)
+	}
+	delete(entries, Metadata)
+	h := &Header{Tensors: map[string]Tensor{}, Start: lengthSize + int64(length), dataSize: size - lengthSize - int64(length)}
+	for name, entry := range entries {
+		var t Tensor
+		if err := json.Unmarshal(entry, &t); err != nil || t.Type == "" || t.Shape == nil || len(t.Offsets) != 2 {
+			return nil, fmt.Errorf("the safetensors header is damaged: %.200q needs a dtype, a shape and two data_offsets", name)
+		}
+		h.Tensors[name] = t
+	}
+	return h, nil
+}
+
+// Check returns an error unless the file has the bytes that a tensor's shape needs, for elements of some size.
+func (h *Header) Check(t Tensor, elemSize int) error {
+	if len(t.Shape) > maxDimensions {
+		return fmt.Errorf("it has over %d dimensions", maxDimensions)
+	}
+	needed, begin, end := big.NewInt(int64(elemSize)), t.Offsets[0], t.Offsets[1]
+	for _, extent := range t.Shape {
+		if needed.Mul(needed, big.NewInt(int64(extent))); extent < 0 {
+			return fmt.Errorf("its shape %v has a negative size", t.Shape)
+		}
+	}
+	switch {
+	case begin < 0 || end < begin:
+		return fmt.Errorf("its offsets %v are out of order", t.Offsets)
+	case needed.Cmp(big.NewInt(end-begin)) != 0:
+		return fmt.Errorf("its shape %v needs %v bytes, but its offsets %v cover %d", t.Shape, needed, t.Offsets, end-begin)
+	case end > h.dataSize:
+		return fmt.Errorf("the file is cut short: the data ends at byte %d, and there are %d", end, h.dataSize)
+	}
+	return nil
+}
+
+// WriteHeader writes what comes before the data, padded so that the data is aligned.
+func WriteHeader(w io.Writer, tensors map[string]Tensor) error {
+	if _, ok := tensors[Metadata]; ok {
+		return errors.New("no tensor can be called " + Metadata)
+	}
+	text, err := json.Marshal(tensors)
+	if err != nil {
+		return err
+	}
+	text = append(text, strings.Repeat(" ", -len(text)&7)...)
+	_, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...))
+	return err
+}

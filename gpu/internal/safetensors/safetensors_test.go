@@ -1,0 +1,26 @@
+package safetensors
+
+import (
+	"bytes"
+	"testing"
+)
+
+// A tensor that passes the check lies inside the file.
+func FuzzHeader(f *testing.F) {
+	var file bytes.Buffer
+	if err := WriteHeader(&file, map[string]Tensor{"w": {"F16", []int{1, 2}, []int64{0, 4}}}); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(append(file.Bytes(), 1, 2, 3, 4))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		h, err := ReadHeader(bytes.NewReader(file), int64(len(file)))
+		if err != nil {
+			return
+		}
+		for name, tensor := range h.Tensors {
+			if h.Check(tensor, 2) == nil && (tensor.Offsets[0] < 0 || h.Start+tensor.Offsets[1] > int64(len(file))) {
+				t.Errorf("%q passes: %+v", name, tensor)
+			}
+		}
+	})
+}

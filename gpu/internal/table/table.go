@@ -1,0 +1,148 @@
+// Package table reads the numbers of a CSV or TSV file, as spreadsheets save them.
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gpush/gpush/gpu/internal/buffer"
+)
+
+// A text is cut into parts of at least this size, which are read side by side.
+const minPart = 256 << 10
+
+// Read returns a table's numbers in parts, as the bytes of elements, and their shape. column has a column's name, or is empty for all.
+func Read(ctx context.Context, text []byte, isTabbed bool, elem *buffer.Element, column []string) (numbers [][]byte, shape []int, err error) {
+	if !elem.IsNumber() || elem.IsComplex() {
+		return nil, nil, fmt.Errorf("a table holds real numbers, not %s", elem)
+	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, nil, err
+	}
+	l, err := layoutOf(text, isTabbed, column)
+	if err != nil {
+		return nil, nil, err
+	}
+	parts := l.cut(text, elem)
+	var running sync.WaitGroup
+	for _, p := range parts {
+		running.Go(func() { p.err = p.read(ctx) })
+	}
+	running.Wait()
+	rows, marks := 0, decimalMarks{}
+	for _, p := range parts {
+		if p.err != nil {
+			return nil, nil, p.err
+		}
+		numbers, rows = append(numbers, p.numbers), rows+p.rows
+		marks.add(p.marks)
+	}
+	if shape = []int{rows}; len(column) == 0 {
+		shape = append(shape, l.width)
+	}
+	return numbers, shape, marks.check(l)
+}
+
+// A part is whole rows of a table.
+type part struct {
+	*layout
+	text        []byte
+	linesBefore int
+	elem        *buffer.Element
+
+	numbers []byte
+	rows    int
+	marks   decimalMarks
+	err     error
+}
+
+// cut ends each part at a line break that is outside quotes.
+func (l *layout) cut(text []byte, elem *buffer.Element) (parts []*part) {
+	lines, rest := bytes.Count(text[:l.start], newline), text[l.start:]
+	size := max(minPart, len(rest)/runtime.GOMAXPROCS(0))
+	for len(rest) > 0 {
+		end := min(size, len(rest))
+		quotes := bytes.Count(rest[:end], quote)
+		for end < len(rest) && (rest[end-1] != '\n' || quotes%2 != 0) {
+			if rest[end] == '"' {
+				quotes++
+			}
+			end++
+		}
+		parts = append(parts, &part{layout: l, text: rest[:end], linesBefore: lines, elem: elem})
+		lines, rest = lines+bytes.Count(rest[:end], newline), rest[end:]
+	}
+	return parts
+}
+
+var newline, quote = []byte{'\n'}, []byte{'"'}
+
+func newReader(text []byte, separator rune) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord = separator, -1
+	r.TrimLeadingSpace = separator != '\t'
+	return r
+}
+
+// used is how many cells there are up to the last that is not empty.
+func used(cells []string) int {
+	n := len(cells)
+	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
+		n--
+	}
+	return n
+}
+
+func (p *part) read(ctx context.Context) error {
+	r := newReader(p.text, p.separator)
+	r.ReuseRecord = true
+	for {
+		cells, err := r.Read()
+		if err == io.EOF {
+			return nil
+		} else if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf("row %d: %w", p.linesBefore+syntax.StartLine, syntax.Err)
+		} else if p.rows%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		line, _ := r.FieldPos(0)
+		if err := p.addRow(cells, p.linesBefore+line); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *part) addRow(cells []string, row int) error {
+	switch n := used(cells); {
+	case n == 0:
+		return nil
+	case n > p.width || len(cells) < p.width:
+		return fmt.Errorf("row %d has %d cells, but the table has %d columns, with %q between them", row, max(n, min(len(cells), p.width)), p.width, p.separator)
+	}
+	p.rows++
+	for column := p.first; column < p.end; column++ {
+		if err := p.addNumber(strings.TrimSpace(cells[column]), row); err != nil {
+			return fmt.Errorf("row %d, column %s: %w", row, p.nameOf(column), err)
+		}
+	}
+	return nil
+}
+
+func (l *layout) nameOf(column int) string {
+	name := ""
+	if column < len(l.header) && l.header[column] != "" {
+		name = fmt.Sprintf("%.100q", strings.TrimSpace(l.header[column]))
+	}
+	return cmp.Or(name, fmt.Sprint(column+1))
+}
