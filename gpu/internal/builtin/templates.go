@@ -2257,7 +2257,7 @@ var t$37 bool
 						element(t$14, 0) = distance$2
 						element(t$14, 1) = size$2
 						t$15 = t$14
-						"WorseStrays" {
+						"worse" {
 							a = total
 							t$16 = max(element(a, 0), element(t$15, 0))
 							t$17 = max(element(a, 1), element(t$15, 1))
@@ -2301,7 +2301,7 @@ var t$37 bool
 						element(t$24, 0) = distance$3
 						element(t$24, 1) = size$3
 						t$25 = t$24
-						"WorseStrays" {
+						"worse" {
 							a$2 = total
 							t$26 = max(element(a$2, 0), element(t$25, 0))
 							t$27 = max(element(a$2, 1), element(t$25, 1))
@@ -2341,7 +2341,7 @@ var t$37 bool
 					unchecked fail ge(convert[uint64](at), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 at, int64 256)
 					t$32 = add(at, gap)
 					unchecked fail ge(convert[uint64](t$32), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$32, int64 256)
-					"WorseStrays" {
+					"worse" {
 						a$3 = element(deref(address(partial)), at)
 						b = element(deref(address(partial)), t$32)
 						t$33 = max(element(a$3, 0), element(b, 0))
@@ -5537,15 +5537,34 @@ var t$3 complex128
 }
 `}
 
-// WorseStrays is source.WorseStrays.
-var WorseStrays = &Template{`func "WorseStrays"(value a [2]A, value b [2]A)
-result result [2]A
-var t A
-var t$2 A
-var t$3 [2]A
-var t$4 [2]A
+// WorseStrays32 is source.WorseStrays32.
+var WorseStrays32 = &Template{`func "WorseStrays32"(value a [2]float32, value b [2]float32)
+result result [2]float32
+var t float32
+var t$2 float32
+var t$3 [2]float32
+var t$4 [2]float32
 {
-	"WorseStrays" {
+	"worse" {
+		t = max(element(a, 0), element(b, 0))
+		t$2 = max(element(a, 1), element(b, 1))
+		element(t$3, 0) = t
+		element(t$3, 1) = t$2
+		t$4 = t$3
+	}
+	result = t$4
+}
+`}
+
+// WorseStrays64 is source.WorseStrays64.
+var WorseStrays64 = &Template{`func "WorseStrays64"(value a [2]float64, value b [2]float64)
+result result [2]float64
+var t float64
+var t$2 float64
+var t$3 [2]float64
+var t$4 [2]float64
+{
+	"worse" {
 		t = max(element(a, 0), element(b, 0))
 		t$2 = max(element(a, 1), element(b, 1))
 		element(t$3, 0) = t
