@@ -156,7 +156,7 @@ at = jpeg.index(b"\xff\xc0") + 5
 write("claims.jpg", jpeg[:at] + struct.pack(">HH", 16000, 16000) + jpeg[at + 4:])
 write("empty.npy", b"")
 refused([(f'gpu.Load[{element}]({args})', message) for element, args, message in [
-    ("int", '"objects.npy"', "Python objects"), ("float32", '"half.npy"', "float16 with shape [1], not float32"),
+    ("int", '"objects.npy"', "Python objects"), ("float32", '"half.npy"', "gpu.Float16 with shape [1], not float32"),
     ("float64", '"in0.npy"', "int64 with shape [2 3 4], not float64"), ("[3]int", '"in0.npy"', "not [3]int"),
     ("int", '"claims.npy"', "cut short"), ("int", '"claims.npz"', "cut short"), ("int", '"short-in0.npy"', "cut short"),
     ("int", '"short-in.npz", "a"', "cut short"), ("int", '"flipped.npz"', "checksum"), ("int", '"in.npz"', '["a" "b" "c" "d"]'),
