@@ -12,7 +12,7 @@ import (
 )
 
 // kernelScripts are the files in scripts/kernels whose kernels the compiler is tuned on.
-var kernelScripts = []string{"everyday.gpush", "pmpp.gpush", "polybench.gpush", "rodinia.gpush", "inference.gpush", "float64.gpush"}
+var kernelScripts = []string{"everyday.gpush", "pmpp.gpush", "polybench.gpush", "rodinia.gpush", "inference.gpush", "float64.gpush", "assorted.gpush"}
 
 // unseenScript holds kernels that the compiler was not tuned on. It need not exist.
 const unseenScript = "unseen.gpush"

@@ -8,6 +8,7 @@ type Argument struct {
 	Param    int // the index of the kernel's own parameter that it comes from
 	Var      *Var
 	Restrict bool // no other argument reaches its memory while anything writes there
+	Aligned  bool // it is a multiple of Alignment, and the compiler should be told
 }
 
 // A Role says what a launch passes for an Argument.
@@ -77,7 +78,13 @@ func markUnaliased(l *lowering) {
 	if l.Offsets {
 		return
 	}
-	l.Aligned = l.Facts.holds(Aligned)
+	if l.Facts.holds(Aligned) {
+		lone := loneAccesses(l.Func)
+		for i := range l.Arguments {
+			a := &l.Arguments[i]
+			a.Aligned = a.Role == AsGiven && a.Var.Points == Global && !lone[a.Var]
+		}
+	}
 	if !l.Facts.holds(Disjoint) {
 		return
 	}
@@ -90,4 +97,24 @@ func markUnaliased(l *lowering) {
 			a.Restrict = isReadOnly || !threadsCooperate
 		}
 	}
+}
+
+// loneAccesses returns the pointers through which a thread touches just one number. They have nothing to join, and
+// NVIDIA's compiler does not use the read-only cache, or load ahead of a barrier, through a pointer whose alignment it is told.
+func loneAccesses(f *Func) map[*Var]bool {
+	uses, lone := countUses(f), map[*Var]bool{}
+	for e := range Exprs(f.Body) {
+		if e.Op == Deref && e.Args[0].Op == Offset && (e.Type.IsInteger() || e.Type.IsFloat()) {
+			v := e.Args[0].Args[0].Var
+			lone[v] = uses[v].reads == 1
+		}
+	}
+	for s := range Walk(f.Body) {
+		if loop, ok := s.(*Block); ok && loop.Loop {
+			for e := range Exprs(loop) {
+				delete(lone, e.Var)
+			}
+		}
+	}
+	return lone
 }

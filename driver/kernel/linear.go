@@ -11,6 +11,7 @@ type atom struct {
 	age    int     // a later atom has a greater one
 	bounds Range   // true wherever the atom is defined
 	facts  []*fact // those in which it is the latest atom, on any path
+	ofLoop bool    // it counts a loop's iterations, or is the value that a variable has at the start of one
 }
 
 type term struct {
@@ -99,8 +100,9 @@ type prover struct {
 }
 
 const (
-	maxSteps = 64 // uses of facts for one bound
-	maxTerms = 12 // of a form that a value is kept as
+	maxSteps   = 64 // uses of facts for one bound
+	maxDerived = 3  // atoms that noteForLoop gets rid of, and facts that it uses for each
+	maxTerms   = 12 // of a form that a value is kept as
 )
 
 func newProver() prover { return prover{path: []*fact{{}}} }
@@ -123,6 +125,12 @@ func (p *prover) moveTo(point *fact) {
 func (p *prover) newAtom(bounds Range) form {
 	p.atoms++
 	return form{terms: []term{{&atom{age: p.atoms, bounds: bounds}, 1}}}
+}
+
+func (p *prover) newLoopAtom(bounds Range) form {
+	f := p.newAtom(bounds)
+	f.terms[0].atom.ofLoop = true
+	return f
 }
 
 // note adds the fact f >= 0. Dividing by the common factor rounds it: 8t <= 100 becomes t <= 12.
@@ -158,9 +166,45 @@ func (p *prover) assume(facts ...form) bool {
 				p.note(form{rest, f.terms[:1]})
 			}
 		}
+		p.noteForLoop(f, maxDerived)
 		p.note(f)
 	}
 	return true
+}
+
+// noteForLoop adds what f says of a loop's atom, by getting rid of the later ones. Those come from a bound that the loop
+// works out each time, as in i < min(start+size, n), and the fact would otherwise be found only through them.
+func (p *prover) noteForLoop(f form, depth int) {
+	last := len(f.terms) - 1
+	if last < 1 || depth == 0 || f.terms[last].atom.ofLoop || !slices.ContainsFunc(f.terms, func(t term) bool { return t.atom.ofLoop }) {
+		return
+	}
+	derive := func(g form) {
+		if without, ok := cancelLatest(f, g); ok && len(without.terms) > 0 && without.terms[len(without.terms)-1].atom.ofLoop {
+			p.note(without)
+		} else if ok {
+			p.noteForLoop(without, depth-1)
+		}
+	}
+	latest := f.terms[last]
+	if alone := (form{terms: []term{{latest.atom, 1}}}); latest.times > 0 && latest.atom.bounds.Hi != noHigh {
+		for _, g := range atMost(alone, 0, form{constant: latest.atom.bounds.Hi}) {
+			derive(g)
+		}
+	}
+	// The first facts of an atom are those that define it.
+	for _, g := range latest.atom.facts[:min(len(latest.atom.facts), maxDerived)] {
+		if p.work++; p.knows(g) && (g.terms[len(g.terms)-1].times < 0) != (latest.times < 0) {
+			derive(g.form)
+		}
+	}
+}
+
+// cancelLatest returns the sum of positive multiples of two facts, in which their latest atom has opposite signs and cancels.
+func cancelLatest(f, g form) (form, bool) {
+	inF, inG := f.terms[len(f.terms)-1].times, g.terms[len(g.terms)-1].times
+	factor := gcd(inF, inG)
+	return combine(abs(inG)/factor, f, abs(inF)/factor, g)
 }
 
 func (p *prover) upper(f form) int64 {

@@ -27,7 +27,7 @@ func keepInLockstep(k *lowering) {
 	start, body := []Stmt{l.set(0)}, l.list(k.Body.Body)
 	if l.hasVoted {
 		k.Shared = append(k.Shared, l.votes)
-		start = slices.Concat(start, zeroVariable(l.votes), []Stmt{&Barrier{}, &Assign{Place: l.round, Value: Constant(word, 0)}})
+		start = slices.Concat(start, k.zeroVariable(l.votes), []Stmt{&Barrier{}, &Assign{Place: l.round, Value: Constant(word, 0)}})
 	}
 	k.Body.Body = slices.Concat(start, body)
 }

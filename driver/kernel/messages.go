@@ -61,8 +61,11 @@ func (m *Message) Format(values []uint64) string {
 	}
 	switch m.Style {
 	case "Printf":
-		if index, ok := args[min(1, len(args)-1)].(int64); ok && index < 0 && m.Template() == BadIndex {
-			return fmt.Sprintf("runtime error: index out of range [%d]", index)
+		if m.isAboutBounds() && isNegative(args[1]) {
+			// Go leaves out what a negative number was compared with.
+			before, after, _ := strings.Cut(m.Template(), "%d")
+			after, _, _ = strings.Cut(strings.ReplaceAll(after, "%d", ""), " with ")
+			return fmt.Sprint(before, args[1], after)
 		}
 		return fmt.Sprintf(m.Template(), args[1:]...)
 	case "Print":
@@ -71,6 +74,15 @@ func (m *Message) Format(values []uint64) string {
 		return fmt.Sprintf(strings.Repeat("%v", len(args)), args...)
 	}
 	return fmt.Sprintln(args...)
+}
+
+func (m *Message) isAboutBounds() bool {
+	return m.Fatal && len(m.Operands) == 3 && (m.Template() == BadIndex || strings.HasPrefix(m.Template(), "runtime error: slice bounds"))
+}
+
+func isNegative(number any) bool {
+	v := reflect.ValueOf(number)
+	return v.CanInt() && v.Int() < 0
 }
 
 func decode(kind reflect.Kind, bits uint64) any {

@@ -76,6 +76,7 @@ func hideNegations(l *lowering) {
 	word := Scalar(Int32)
 	rewriteExprs(l.Body.Body, func(e *Expr) *Expr {
 		mayNegate := e.Op == Neg || e.Op == Sub || e.Op == Mul || e.Op == Xor || e.Op == Div
+		mayNegate = mayNegate || e.Op == Add && e.Type.Size < 4 // x+y == 0 becomes x == -y
 		isHidden := e.Type.IsInteger() && (isNegation(e) && !e.Exact || mayNegate && l.HideNegations)
 		switch {
 		case !isHidden:

@@ -42,7 +42,6 @@ type Lowered struct {
 	Messages    []*Message // by their numbers in the status words
 	Checks      []*Message // those of the checks that were not proved needless
 	MostThreads int        // in a block, or 0 if that is not known
-	Aligned     bool       // every buffer starts at a multiple of Alignment
 }
 
 // A lowering is the state that the passes share.

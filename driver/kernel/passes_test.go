@@ -3,6 +3,7 @@ package kernel_test
 import (
 	"flag"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,7 @@ func readPassCase(name string) passCase {
 			p.passes = append(p.passes, word)
 		}
 	}
+	p.options.Specialize = slices.Contains(p.passes, "specialize")
 	return p
 }
 

@@ -32,6 +32,7 @@ type analysis struct {
 	findings
 	*lowering
 	finder inputFinder
+	tables map[*Var]Range
 	slots  map[*Var]int // where a state has a variable
 	types  []*Type      // of the slots
 
@@ -51,7 +52,7 @@ const maxRounds = 16
 // analyze reports false if the kernel is too large.
 func analyze(l *lowering) (findings, bool) {
 	uses := countUses(l.Func)
-	a := &analysis{lowering: l, finder: newInputFinder(l.Func, uses), slots: map[*Var]int{}}
+	a := &analysis{lowering: l, finder: newInputFinder(l.Func, uses), tables: findTables(l.Func), slots: map[*Var]int{}}
 	for s := range Walk(l.Body) {
 		for _, v := range Assigned(s) {
 			if _, known := a.slots[v]; !known && isTracked(v) && uses[v].writes > 1 {

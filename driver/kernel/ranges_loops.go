@@ -23,7 +23,7 @@ type guess struct {
 // The bounds that a guess is widened to, one after another. The first of each leaves the bound on entry as it is.
 var (
 	lowBounds  = [...]int64{noHigh, 1, 0, math.MinInt32, noLow}
-	highBounds = [...]int64{noLow, math.MaxInt32, noHigh}
+	highBounds = [...]int64{noLow, 1, math.MaxInt32, noHigh}
 )
 
 var noGuess = guess{irregular: true, falls: true, rises: true, low: len(lowBounds) - 1, high: len(highBounds) - 1}
@@ -43,7 +43,7 @@ func (c *carried) bounds(t *Type) Range {
 
 func (a *analysis) loop(loop *Block) {
 	variables := a.carriedBy(loop)
-	iterations := a.newAtom(Range{0, noHigh})
+	iterations := a.newLoopAtom(Range{0, noHigh})
 	for _, c := range variables {
 		a.begin(c, iterations)
 	}
@@ -90,7 +90,7 @@ func (a *analysis) begin(c *carried, iterations form) {
 		c.head = &value{form: stepped}
 		a.noteAll(atMost(form{constant: bounds.Lo}, 0, stepped), atMost(stepped, 0, form{constant: bounds.Hi}))
 	} else {
-		c.head = &value{form: a.newAtom(bounds)}
+		c.head = &value{form: a.newLoopAtom(bounds)}
 		if !c.falls {
 			a.noteAll(atMost(c.entry.form, 0, c.head.form))
 		}
@@ -132,7 +132,9 @@ func (a *analysis) checkGuess(c *carried) {
 		c.low++
 	}
 	for reached.Hi > c.bounds(t).Hi {
-		c.high++
+		if c.high++; highBounds[c.high] == 1 && !c.irregular { // that bound is for a variable that goes back and forth
+			c.high++
+		}
 	}
 	a.unsettled = a.unsettled || *c.guess != was
 }

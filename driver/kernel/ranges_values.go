@@ -104,6 +104,8 @@ func (a *analysis) evaluate(e *Expr) *value {
 		return a.coordinates[e.Index]
 	} else if input, ok := a.finder.inputOf(e); ok {
 		return a.input(input, e.Type)
+	} else if e.Op == Element || e.Op == Field {
+		return a.fromTable(e)
 	}
 	switch x, y := room[0], room[1]; {
 	case !e.Type.IsInteger() && e.Type.Kind != Bool, slices.Contains(args, nil):

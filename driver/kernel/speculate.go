@@ -16,7 +16,7 @@ import (
 func speculate(l *lowering) {
 	uses, candidates := countUses(l.Func), map[*Block]*countedLoop{}
 	for s := range Walk(l.Body) {
-		if b, ok := s.(*Block); ok && b.Loop && onlyReads(b) {
+		if b, ok := s.(*Block); ok && b.Loop && onlyReads(b) && !indexesOwnArray(b) {
 			if loop := asCounted(b, uses); loop != nil {
 				candidates[b] = loop
 			}
@@ -63,6 +63,17 @@ func onlyReads(loop *Block) bool {
 		}
 	}
 	return true
+}
+
+// indexesOwnArray reports whether loop has an index into one of the thread's arrays. The array can
+// be in registers only if every such loop is unrolled, and the one that follows the copy cannot be.
+func indexesOwnArray(loop *Block) bool {
+	for e := range Exprs(loop) {
+		if e.Op == Element && e.Args[1].Op != Const && isInAggregate(e) {
+			return true
+		}
+	}
+	return false
 }
 
 // A countedLoop has one way out, at Body[test], which compares counter with a bound. Its last statement adds step to counter.

@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -66,12 +67,17 @@ func (g *generator) load(patterns []string) error {
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("generate needs the go command, which is not on PATH")
 	}
+	if files, err := g.goCommand("env", "GOMOD", "GOWORK"); err != nil {
+		return err
+	} else if files == os.DevNull {
+		return errors.New("generate needs a Go module, and there is no go.mod in this folder or above it: run go mod init NAME")
+	}
 	config := &packages.Config{Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule, Dir: g.dir, Tests: true}
 	outline, err := packages.Load(config, patterns...)
 	if err != nil {
 		return err
 	} else if len(outline) == 0 {
-		return fmt.Errorf("there is no Go package at %s, or it is not in a module", strings.Join(patterns, " "))
+		return fmt.Errorf("there is no Go package at %s", strings.Join(patterns, " "))
 	}
 	// Most of the time would go to the bodies of functions that are never looked at.
 	onlyDeclarations := map[string]bool{}

@@ -63,7 +63,7 @@ func checkRank(op string, rank int) {
 	}
 }
 
-// Finalize waits for every rank to be done with MPI. A script does this when it ends.
+// Finalize waits for every rank to be done with MPI. A script does this when it ends, and a compiled program must call it.
 func Finalize() {
 	const op = "the end of the script"
 	if joined.Load() {

@@ -12,6 +12,7 @@ func IndexKernel(seed uint64) string {
 	g := &indexes{Rand: rand.New(rand.NewPCG(seed, 3)), names: []string{"t.X", "t.X", "t.Y", "t.ThreadIdx.X", "t.BlockIdx.X", "n", "m", "int(s)"}}
 	fmt.Fprintf(&g.out, "func kernel%d(t gpu.Thread, out []int64, a []uint8, at []int32, n, m int, s int32) {\n", seed)
 	g.out.WriteString("var sum int64; local := [8]int64{1, 2, 3, 4, 5, 6, 7, 8}; _ = local\n")
+	g.line("near := [4]int{0, 1, -1, %s}; far := near; far[t.X&3] = %s; _ = far", g.small(), g.pick("2", "-3", "n"))
 	g.statement(3)
 	g.block(2)
 	g.out.WriteString("out[t.Y*t.GridDim.X*t.BlockDim.X+t.X] = sum\n}\n")
@@ -68,7 +69,7 @@ func (g *indexes) expr(depth int) string {
 	case 17:
 		return "(-" + x + ")"
 	}
-	return g.pick("int(at["+x+"&15])", "int(at["+x+"])", "int(a["+x+"])")
+	return g.pick("int(at["+x+"&15])", "int(at["+x+"])", "int(a["+x+"])", "near["+x+"&3]", "far["+x+"&3]")
 }
 
 func (g *indexes) limit() string { return g.pick("n", "m", "len(a)", "len(a)", "len(at)", g.name()) }
@@ -114,6 +115,8 @@ func (g *indexes) access(index string) {
 		g.line("sum = sum*3 + int64(a[%s:][%s])", index, g.pick("0", "1", g.name()))
 	case 2:
 		g.line("sum = sum*3 + int64(%s)", index)
+	case 3:
+		g.line("sum = sum*3 + int64(a[%s]) - int64(a[%s])*2", index, g.pick(index+"+1", g.name(), "at["+index+"&7]"))
 	default:
 		g.line("sum = sum*3 + int64(a[%s])", index)
 	}

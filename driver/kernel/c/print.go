@@ -107,7 +107,7 @@ func (p *printer) declaration(v *kernel.Var) string {
 
 func (p *printer) parameter(arg kernel.Argument) string {
 	v := arg.Var
-	if p.kernel.Aligned && arg.Role == kernel.AsGiven && v.Points == kernel.Global {
+	if arg.Aligned {
 		p.line("%s = (%s)__builtin_assume_aligned(%[1]s, %[3]d);", p.name(v), p.pointerType(v.Type, v.Points), kernel.Alignment)
 	}
 	if arg.Restrict {
