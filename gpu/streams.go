@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"time"
 	"unsafe"
 
 	"github.com/gpush/gpush/gpu/internal/buffer"
@@ -48,6 +49,11 @@ type Event launch.Event
 
 // Sync waits for e to happen.
 func (e *Event) Sync() { (*launch.Event)(e).Sync() }
+
+// Since waits for both events, which are of one device, and returns the time from the earlier one to e by that device's clock.
+func (e *Event) Since(earlier *Event) time.Duration {
+	return (*launch.Event)(e).Since((*launch.Event)(earlier))
+}
 
 // String names the event's device.
 func (e *Event) String() string { return (*launch.Event)(e).String() }

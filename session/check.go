@@ -19,13 +19,27 @@ func (s *Session) Check(script cell.Cell, w io.Writer) (err error) {
 		switch name, _, _ := c.Header(); name {
 		case "cuda", "opencl":
 			err = errors.Join(err, s.checkModule(c, w))
-		case "", "profile":
+		case "tune":
+			err = errors.Join(err, s.checkSweep(c, w))
+		case "", "profile", "timeit":
 			err = errors.Join(err, s.checkGo(withoutHeader(c), w))
 		default:
 			err = errors.Join(err, unknownCellMagic(c))
 		}
 	}
 	return err
+}
+
+// checkSweep checks a %%tune cell with its first combination.
+func (s *Session) checkSweep(c cell.Cell, w io.Writer) error {
+	trials, err := trialsOf(c)
+	if err != nil {
+		return err
+	}
+	if err := s.checkGo(trials[0].constants(c), w); err != nil {
+		return err
+	}
+	return s.checkGo(withoutHeader(c), w)
 }
 
 func (s *Session) checkGo(c cell.Cell, w io.Writer) error {

@@ -51,11 +51,11 @@ func profileTable(entries []*host.Entry) display.Bundle {
 		header = append(header, "READS", "WRITES")
 	}
 	var rows [][]string
-	total := deviceTime(entries)
+	total := host.TotalTime(entries)
 	for _, e := range entries {
 		row := make([]string, len(header))
 		copy(row, []string{
-			e.Name, humanize.Comma(int64(e.Calls)), threeDigits(e.Time).String(), threeDigits(e.Time / time.Duration(e.Calls)).String(),
+			e.Name, humanize.Comma(int64(e.Calls)), host.ThreeDigits(e.Time).String(), host.ThreeDigits(e.Time / time.Duration(e.Calls)).String(),
 			fmt.Sprintf("%.0f%%", 100*e.Time.Seconds()/max(total, 1).Seconds()),
 		})
 		if several {
@@ -73,11 +73,4 @@ func profileTable(entries []*host.Entry) display.Bundle {
 		rows = append(rows, row)
 	}
 	return display.Table(header, rows)
-}
-
-func deviceTime(entries []*host.Entry) (total time.Duration) {
-	for _, e := range entries {
-		total += e.Time
-	}
-	return total
 }

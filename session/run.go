@@ -16,6 +16,10 @@ func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
 		return s.compileCell(c)
 	case "profile":
 		return s.profileCell(ctx, c)
+	case "timeit":
+		return s.timeCell(ctx, c)
+	case "tune":
+		return s.tuneCell(ctx, c)
 	}
 	return unknownCellMagic(c)
 }

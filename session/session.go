@@ -41,6 +41,7 @@ type Session struct {
 	warm      sync.Once
 	history   history
 	published publisher
+	origins   map[string]origin               // by the name of a kernel or a module
 	launches  atomic.Pointer[context.Context] // of the running cell
 	depth     int                             // of %run
 
@@ -52,7 +53,7 @@ type Session struct {
 
 // New returns a session. It opens no device until one is needed.
 func New(options Options) *Session {
-	s := &Session{options: options, published: publisher{watched: map[string]*watched{}}}
+	s := &Session{options: options, origins: map[string]origin{}, published: publisher{watched: map[string]*watched{}}}
 	s.history.saves = map[string]string{}
 	if options.Changed != nil {
 		s.history.publish = func(change Saved) { options.Changed([]Saved{change}) }

@@ -1,56 +1,52 @@
 package session
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"time"
 
-	"github.com/gpush/gpush/gpu"
+	"github.com/gpush/gpush/gpu/host"
+	"github.com/gpush/gpush/session/cell"
+	"github.com/gpush/gpush/session/eval"
 )
 
-// measure times n runs of body and the device's work for them.
-func measure(n int, body func()) time.Duration {
-	gpu.Sync()
-	start := time.Now()
-	for range n {
-		body()
-	}
-	gpu.Sync()
-	return time.Since(start)
-}
-
-func (*Session) timeOnce(c call) error {
-	fmt.Println("took", threeDigits(measure(1, c.body)))
+func (s *Session) timeOnce(c call) error {
+	fmt.Println("took", host.ThreeDigits(s.gpu.Measure("%time", 1, c.body)))
 	return nil
 }
 
 func (s *Session) timeRepeatedly(c call) error {
-	const rounds, perRound = 7, 50 * time.Millisecond
-	s.gpu.Tune(func() { measure(2, c.body) }) // compiles what it calls, and the code that its kernels settle on
-	n := 1
-	for measure(n, c.body) < perRound/2 {
-		n *= 2
-	}
-	times := make([]time.Duration, rounds)
-	for i := range times {
-		times[i] = measure(n, c.body) / time.Duration(n)
-	}
-	slices.Sort(times)
-	report := fmt.Sprintf("%v a run (median of %d rounds of %d; from %v to %v)", threeDigits(times[rounds/2]), rounds, n, threeDigits(times[0]), threeDigits(times[rounds-1]))
-	// Timing each launch slows the host, so that is done apart.
-	n = min(n, 100)
-	entries, err := s.gpu.Profile(false, func() { measure(n, c.body) })
-	if len(entries) > 0 {
-		report += fmt.Sprintf(", and %v on the device", threeDigits(deviceTime(entries)/time.Duration(n)))
-	}
-	fmt.Println(report)
-	return err
+	fmt.Println(s.gpu.Time("%timeit", c.body))
+	return nil
 }
 
-func threeDigits(d time.Duration) time.Duration {
-	unit := time.Nanosecond
-	for d/unit >= 1000 {
-		unit *= 10
+func (s *Session) timeCell(ctx context.Context, c cell.Cell) error {
+	if _, args, _ := c.Header(); args != "" {
+		return eval.ErrorAt(c, 0, errors.New("%%timeit takes no arguments: the code goes on the lines after it"))
 	}
-	return d.Round(unit)
+	return s.repeatCell(ctx, c, func(run func()) error { return s.timeRepeatedly(call{body: run}) })
+}
+
+// repeatCell declares what a cell of Go declares, and gives use a function that runs its statements and shows no value.
+func (s *Session) repeatCell(ctx context.Context, c cell.Cell, use func(run func()) error) error {
+	name, _, _ := c.Header()
+	items := c.Items()
+	if len(items) == 0 {
+		return eval.ErrorAt(c, 0, fmt.Errorf("%%%%%s needs Go on the lines after it", name))
+	}
+	for i, item := range items {
+		if items[i].Quiet = true; item.Kind == cell.Magic {
+			return eval.ErrorAt(c, item.Start, fmt.Errorf("a %%%%%s cell is run many times, so it cannot have a magic", name))
+		}
+	}
+	program, err := s.eval.Prepare(c, items)
+	if err != nil {
+		return err
+	}
+	if err := s.Ready(); err != nil {
+		return err
+	}
+	program.Declare()
+	s.publish()
+	return program.Repeat(ctx, use)
 }

@@ -6,6 +6,7 @@ package host
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/gpu/internal/buffer"
@@ -58,6 +59,15 @@ func Attach(options Options) *Context { return device.Activate(options) }
 
 // Size writes a number of bytes for people.
 func Size(bytes int) string { return device.Size(bytes) }
+
+// ThreeDigits rounds a time for people.
+func ThreeDigits(d time.Duration) time.Duration { return device.ThreeDigits(d) }
+
+// TotalTime adds up the times of a profile.
+func TotalTime(entries []*Entry) time.Duration { return device.TotalTime(entries) }
+
+// Copy is gpu.Copy.
+func Copy(dst, src *Array) { buffer.Copy(dst, src) }
 
 // Compile compiles source, in the language of the back end called language, for the current device.
 func Compile(c *Context, language string, source driver.Source) (*launch.Module, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/gpush/gpush/internal/brief"
 	"github.com/gpush/gpush/session/cell"
@@ -60,6 +61,46 @@ func (p *Program) define(s *step) {
 
 // Run runs the statements of a declared cell until it ends, panics or ctx does. Statements that ran keep their effects.
 func (p *Program) Run(ctx context.Context, command Command) error {
+	return p.asMain(ctx, func(root *rt.Frame) {
+		for i, s := range p.steps {
+			more := true
+			body := p.body(root, i, &more)
+			if !s.isCommand() {
+				body()
+			} else if err := command(s.item, body); err != nil {
+				p.failAt(s.item.Start, err)
+			}
+			if p.e.options.Stepped(); !more {
+				return
+			}
+		}
+	})
+}
+
+// Repeat is Run for a cell with no commands. It gives use a function that runs all the statements, which are compiled only once.
+func (p *Program) Repeat(ctx context.Context, use func(run func()) error) error {
+	return p.asMain(ctx, func(root *rt.Frame) {
+		if i := slices.IndexFunc(p.steps, (*step).isCommand); i >= 0 {
+			p.failAt(p.steps[i].item.Start, errors.New("a cell that is run many times cannot have a command"))
+		}
+		more, bodies := true, make([]func(), len(p.steps))
+		err := use(func() {
+			more = true
+			for i := 0; i < len(bodies) && more; i++ {
+				if bodies[i] == nil {
+					bodies[i] = p.body(root, i, &more)
+				}
+				bodies[i]()
+			}
+		})
+		if err != nil {
+			p.failAt(0, err)
+		}
+	})
+}
+
+// asMain calls run as the cell's own goroutine, and returns what it panics with.
+func (p *Program) asMain(ctx context.Context, run func(root *rt.Frame)) error {
 	if p.refused != nil {
 		return ErrorAt(*p.cell, 0, p.refused)
 	}
@@ -68,26 +109,20 @@ func (p *Program) Run(ctx context.Context, command Command) error {
 		if e.options.Began != nil {
 			defer e.options.Began()()
 		}
-		for i, s := range p.steps {
-			more := true
-			body := p.body(root, i, &more)
-			if !s.isCommand() {
-				body()
-			} else if err := command(s.item, body); err != nil {
-				if _, placed := errors.AsType[*Error](err); !placed {
-					err = ErrorAt(*p.cell, s.item.Start, err)
-				}
-				panic(rt.Fatal{Err: err})
-			}
-			if e.options.Stepped(); !more {
-				return
-			}
-		}
+		run(root)
 	})
 	if failure != nil {
 		return e.describePanic(ctx, failure)
 	}
 	return nil
+}
+
+// failAt ends the cell with err, at an offset in its text unless err has a place of its own.
+func (p *Program) failAt(offset int, err error) {
+	if _, placed := errors.AsType[*Error](err); !placed {
+		err = ErrorAt(*p.cell, offset, err)
+	}
+	panic(rt.Fatal{Err: err})
 }
 
 // compiled is a step's function.

@@ -3,7 +3,21 @@ package stored
 import "reflect"
 
 // HoldsBuffer reports whether there is a buffer anywhere in the addressable v.
-func HoldsBuffer(v reflect.Value) bool {
+func HoldsBuffer(v reflect.Value) bool { return search(v, func(reflect.Value) bool { return true }) }
+
+// Buffers lists the buffers that are anywhere in the addressable v.
+func Buffers(v reflect.Value) (found []reflect.Value) {
+	search(v, func(holder reflect.Value) bool {
+		if holder.Kind() == reflect.Struct {
+			found = append(found, holder.Addr())
+		}
+		return false
+	})
+	return found
+}
+
+// search gives visit each buffer, and each channel that may hold one, until that returns true. It reports whether it did.
+func search(v reflect.Value, visit func(reflect.Value) bool) bool {
 	possible, seen := possibilities{}, map[reference]bool{}
 	var work []reflect.Value // not by recursion: a list may be long
 	add := func(v reflect.Value) {
@@ -36,12 +50,15 @@ func HoldsBuffer(v reflect.Value) bool {
 				add(addressable(value))
 			}
 		case reflect.Chan: // it cannot be looked into, so it is reported as left out
-			if v.Len() > 0 {
+			if v.Len() > 0 && visit(v) {
 				return true
 			}
 		case reflect.Struct:
 			if isBuffer(v.Type()) {
-				return true
+				if visit(v) {
+					return true
+				}
+				continue
 			}
 			for i := range v.NumField() {
 				add(field(v, i))

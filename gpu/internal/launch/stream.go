@@ -3,6 +3,7 @@ package launch
 import (
 	"reflect"
 	"runtime"
+	"time"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver"
@@ -20,6 +21,8 @@ type Stream struct {
 type Event struct {
 	stream *Stream
 	mark   driver.Event // nil if the device runs all work in one sequence
+	clock  driver.Mark  // nil if the device runs its work as it is given
+	given  time.Time
 }
 
 // NewStream is gpu.NewStream.
@@ -129,7 +132,13 @@ func (s *Stream) copyHost(op, name string, a *buffer.Array, slice any, now func(
 func (s *Stream) Record() *Event {
 	const op = "Stream.Record"
 	defer s.lock(op).Unlock()
-	e := &Event{stream: s}
+	e := &Event{stream: s, given: time.Now()}
+	if timer, ok := s.device.Driver.(driver.Timer); ok {
+		clock, err := timer.Mark(s.queue.Stream)
+		device.Must(op, s.device.Check(err))
+		e.clock = clock
+		device.ReleaseAfter(e, s.device, clock.Release)
+	}
 	if stream := s.queue.Stream; stream != nil {
 		mark, err := stream.Record()
 		device.Must(op, s.device.Check(err))
@@ -175,6 +184,25 @@ func (e *Event) sync(op string) {
 	defer d.Unlock()
 	device.Must(op, d.SyncEvent(e.stream.queue, e.mark))
 	runtime.KeepAlive(e)
+}
+
+// Since is gpu.Event.Since.
+func (e *Event) Since(earlier *Event) time.Duration {
+	const op = "Event.Since"
+	e.sync(op)
+	earlier.sync(op)
+	d := e.stream.device
+	if other := earlier.stream.device; other != d {
+		device.Fail(op, "one event is on %s and the other on %s", d.Info.Name(), other.Info.Name())
+	} else if e.clock == nil {
+		return e.given.Sub(earlier.given)
+	}
+	d.Lock()
+	defer d.Unlock()
+	elapsed, err := e.clock.Since(earlier.clock)
+	device.Must(op, d.Check(err))
+	runtime.KeepAlive([]*Event{e, earlier})
+	return elapsed
 }
 
 func (e *Event) String() string { return "event on " + e.stream.device.Info.Name() }

@@ -1,0 +1,42 @@
+package main
+
+import "testing"
+
+func TestTuningAndTiming(t *testing.T) {
+	t.Parallel()
+	onEachDevice(t, func(t *testing.T, device string) {
+		got := run(t, "s.gpush", read(t, "testdata/tuning.gpush"), "gpush", "--keep-going", "--device", device)
+		expectLines(t, got.stdout, `^2 +64 +\S+s +1.00x$`, `^2 +1<<20 +failed .*over the limit`,
+			`^3 +64 +failed +the results differ from those of each=2 block=64: in x, 1 of 1024`, `^7 +64 +failed .*index out of range`,
+			`^the best is each=2 block=64$`, `^after: 2 64 1 1024 \[1 NaN\]$`, `a run \(median of 7 rounds.* on the device$`, `^gpu.Sum +1 `, `^times: 1024 true true$`)
+		expectLines(t, got.stderr, `the cell declares n itself`, `usage: %%tune`)
+	})
+}
+
+func TestTuningMacros(t *testing.T) {
+	t.Parallel()
+	const rest = `
+#define STEP 1
+#if STEP == 4
+#error too wide
+#endif
+KERNEL { int block = STEP; for (int k = 0; k < block; k++) x[INDEX * STEP + k] += STEP == 8 ? 2 : 1; }
+%%
+x := gpu.Zeros[float32](64)
+%%tune STEP=4,2,8 block=8
+gpu.Launch(inc, 64/STEP/block, block, x)
+%%
+gpu.Run(inc, 32, x)
+fmt.Println("sum:", gpu.Sum(x))`
+	starts := map[string]string{
+		"cuda":   "%%cuda\n#define KERNEL __global__ void inc(float *x)\n#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)",
+		"opencl": "%%opencl\n#define KERNEL kernel void inc(global float *x)\n#define INDEX get_global_id(0)",
+	}
+	onEachDevice(t, func(t *testing.T, device string) {
+		if device == "cpu" {
+			t.Skip("the cpu device runs no C")
+		}
+		got := run(t, "s.gpush", starts[device]+rest, "gpush", "--device", device)
+		expectLines(t, got.stdout+got.stderr, `^4 +8 +failed .*too wide`, `^8 +8 +failed +the results differ`, `^the best is STEP=2 block=8$`, `^sum: 128$`)
+	})
+}
