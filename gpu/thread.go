@@ -38,6 +38,12 @@ func ShuffleDown[T Word](t Thread, v T, d int) T { panic(onDeviceOnly("ShuffleDo
 // ShuffleXor returns v from the lane whose number is this one's xor mask, or its own v if there is none.
 func ShuffleXor[T Word](t Thread, v T, mask int) T { panic(onDeviceOnly("ShuffleXor")) }
 
+// Shuffle returns v from the lane with that number in the warp of 32, or its own v if there is none.
+func Shuffle[T Word](t Thread, v T, lane int) T { panic(onDeviceOnly("Shuffle")) }
+
+// ShuffleUp returns v from the thread d lanes earlier in the warp, or its own v if there is none.
+func ShuffleUp[T Word](t Thread, v T, d int) T { panic(onDeviceOnly("ShuffleUp")) }
+
 // Ballot returns a bit for each lane of the warp, set where vote is true.
 func Ballot(t Thread, vote bool) uint32 { panic(onDeviceOnly("Ballot")) }
 
@@ -71,6 +77,32 @@ func AtomicCAS[T Word](p *T, expected, v T) T {
 	})
 }
 
+// Bits is the types that the atomics on bits work on.
+type Bits interface {
+	Word
+	Integer
+}
+
+// AtomicAnd clears the bits of *p that v lacks, and returns the old value.
+func AtomicAnd[T Bits](p *T, v T) T { return update(p, func(old T) T { return old & v }) }
+
+// AtomicOr sets the bits of *p that v has, and returns the old value.
+func AtomicOr[T Bits](p *T, v T) T { return update(p, func(old T) T { return old | v }) }
+
+// AtomicXor flips the bits of *p that v has, and returns the old value.
+func AtomicXor[T Bits](p *T, v T) T { return update(p, func(old T) T { return old ^ v }) }
+
+// Random returns number i of a seed's sequence, which is the same on the host and every device. [Rand] takes its upper bits.
+func Random(seed, i int) uint64 {
+	mix := func(x uint64) uint64 {
+		for _, step := range kernel.SplitMix {
+			x = (x ^ x>>step.Shift) * step.Factor
+		}
+		return x
+	}
+	return mix(mix(uint64(seed)+kernel.SplitMixStride) + uint64(i)*kernel.SplitMixStride)
+}
+
 // Abs is math.Abs in x's own precision.
 func Abs[T Float](x T) T { return T(math.Abs(float64(x))) }
 
@@ -79,6 +111,9 @@ func Floor[T Float](x T) T { return T(math.Floor(float64(x))) }
 
 // Sqrt is math.Sqrt in x's own precision.
 func Sqrt[T Float](x T) T { return T(math.Sqrt(float64(x))) }
+
+// Rsqrt is 1/Sqrt(x).
+func Rsqrt[T Float](x T) T { return 1 / Sqrt(x) }
 
 // Exp is math.Exp in x's own precision.
 func Exp[T Float](x T) T { return T(math.Exp(float64(x))) }

@@ -113,9 +113,11 @@ func (b *block) atomic(s *kernel.Atomic) step {
 func atomicUpdate(op kernel.AtomicOp, t *kernel.Type) func(old, expected, value uint64) uint64 {
 	// Each is worked out by the device's own arithmetic, on a block of one thread.
 	one, x, y, out := lanes{0}, make(vector, 1), make(vector, 1), make(vector, 1)
-	run := binaryOp(map[kernel.AtomicOp]kernel.Op{
-		kernel.AtomicAdd: kernel.Add, kernel.AtomicMin: kernel.Min, kernel.AtomicMax: kernel.Max, kernel.AtomicSwap: kernel.Eq, kernel.AtomicCAS: kernel.Eq,
-	}[op], t)
+	operator, combines := op.Operator()
+	if !combines {
+		operator = kernel.Eq
+	}
+	run := binaryOp(operator, t)
 	apply := func(a, b uint64) uint64 {
 		x[0], y[0] = a, b
 		run(one, x, y, out)

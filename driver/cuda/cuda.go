@@ -94,6 +94,8 @@ type device struct {
 	notified  *atomic.Uint32 // in pinned memory; a kernel sets it when it prints or fails
 	pinned    []span
 	guards    *guardKernels
+	blas      blas
+	plans     []*fftPlan
 	printed   int              // by code that has been unloaded since the last wait
 	capturing bool             // when waiting for the context is itself an error
 	printers  map[*loaded]bool // whose kernels may have called printf since the last wait

@@ -41,30 +41,32 @@ func (v version) String() string { return fmt.Sprintf("%d.%d", v.major(), v%1000
 
 func (t *toolkit) since(major, minor int) bool { return t.Version >= versionOf(major, minor) }
 
-// libraryFolders are, as patterns, where toolkits, conda and pip put NVRTC under their roots.
+// libraryFolders are, as patterns, where toolkits, conda and pip put CUDA's libraries under their roots.
 var libraryFolders = []string{"lib64", "lib", "lib/*-linux-gnu", "lib/python3*/*-packages/nvidia/cu*/lib"}
 
 var toolkitRoots = []string{"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "$VIRTUAL_ENV", "/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "$HOME/.local", "/usr/local", "/usr"}
 
-// libraryPaths yields what may be NVRTC, in the order of preference. GPUSH_NVRTC, if set, is the only choice.
-func libraryPaths(yield func(string) bool) {
-	if path := os.Getenv("GPUSH_NVRTC"); path != "" {
-		yield(path)
-		return
-	}
-	dirs := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
-	for _, root := range toolkitRoots {
-		if root = os.ExpandEnv(root); root != "" {
-			for _, folder := range libraryFolders {
-				dirs = append(dirs, filepath.Join(root, folder))
+// libraryPaths yields what may be the library of that name, in the order of preference. If the setting is in the environment, it is the only choice.
+func libraryPaths(name, setting string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if path := os.Getenv(setting); path != "" {
+			yield(path)
+			return
+		}
+		dirs := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
+		for _, root := range toolkitRoots {
+			if root = os.ExpandEnv(root); root != "" {
+				for _, folder := range libraryFolders {
+					dirs = append(dirs, filepath.Join(root, folder))
+				}
 			}
 		}
-	}
-	for _, dir := range dirs {
-		paths, _ := filepath.Glob(filepath.Join(dir, "libnvrtc.so.*")) // a bad pattern matches nothing
-		for _, path := range slices.Backward(paths) {
-			if !yield(path) {
-				return
+		for _, dir := range dirs {
+			paths, _ := filepath.Glob(filepath.Join(dir, name+".so.*")) // a bad pattern matches nothing
+			for _, path := range slices.Backward(paths) {
+				if !yield(path) {
+					return
+				}
 			}
 		}
 	}
@@ -74,7 +76,7 @@ func libraryPaths(yield func(string) bool) {
 func toolkits() iter.Seq2[*toolkit, error] {
 	return func(yield func(*toolkit, error) bool) {
 		seen := map[string]bool{}
-		for path := range libraryPaths {
+		for path := range libraryPaths("libnvrtc", "GPUSH_NVRTC") {
 			resolved, err := filepath.EvalSymlinks(path)
 			if err != nil && path == os.Getenv("GPUSH_NVRTC") {
 				yield(nil, fmt.Errorf("NVRTC is not where GPUSH_NVRTC says: %w", err))

@@ -4,6 +4,12 @@ package kernel
 // subnormal numbers are taken for zero: those are below half its last place, and a sum near it is a multiple of the least normal number.
 const smallestSafeAddend = 0x1p-100
 
+// Operator returns what an atomic operation combines the old value and its own with, if it does that.
+func (op AtomicOp) Operator() (operator Op, ok bool) {
+	operator, ok = map[AtomicOp]Op{AtomicAdd: Add, AtomicMin: Min, AtomicMax: Max, AtomicAnd: And, AtomicOr: Or, AtomicXor: Xor}[op]
+	return operator, ok
+}
+
 // expandAtomics writes the atomic operations that the device has no instruction for in terms of those that it has.
 func expandAtomics(l *lowering) {
 	replace(l.Body, func(a *Atomic) []Stmt {
@@ -57,7 +63,7 @@ func compareAndSwapLoop(a *Atomic) []Stmt {
 	seen, next, found := &Var{Name: "seen", Type: word}, &Var{Name: "next", Type: word}, &Var{Name: "found", Type: word}
 	old, value, address := Use(a.Result), a.Args[len(a.Args)-1], asBits(a.Args[0])
 	updated := value
-	if op, ok := map[AtomicOp]Op{AtomicAdd: Add, AtomicMin: Min, AtomicMax: Max}[a.Op]; ok {
+	if op, ok := a.Op.Operator(); ok {
 		updated = Binary(op, old, value)
 	} else if a.Op == AtomicCAS {
 		updated = Choice(Binary(Eq, old, a.Args[1]), value, old)

@@ -65,3 +65,9 @@ func FMA32(x, y, z float32) float32 {
 	}
 	return float32(sum)
 }
+
+// SplitMixStride is what the state of the generator SplitMix64 grows by.
+const SplitMixStride = 0x9e3779b97f4a7c15
+
+// SplitMix is that generator's output function. Each step is (x ^ x>>Shift) * Factor.
+var SplitMix = []struct{ Shift, Factor uint64 }{{30, 0xbf58476d1ce4e5b9}, {27, 0x94d049bb133111eb}, {31, 1}}

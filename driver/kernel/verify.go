@@ -102,9 +102,12 @@ func (v *verifier) report(r *Report) {
 func isWord(t *Type) bool { return t.IsScalar() && t.Size >= 4 }
 
 func (v *verifier) atomic(a *Atomic) {
-	arity := map[AtomicOp]int{AtomicLoad: 1, AtomicAdd: 2, AtomicMin: 2, AtomicMax: 2, AtomicSwap: 2, AtomicCAS: 3}[a.Op]
+	arity := map[AtomicOp]int{AtomicLoad: 1, AtomicAdd: 2, AtomicMin: 2, AtomicMax: 2, AtomicAnd: 2, AtomicOr: 2, AtomicXor: 2, AtomicSwap: 2, AtomicCAS: 3}[a.Op]
 	t := a.Result.Type
 	isSound := arity > 0 && len(a.Args) == arity && isWord(t) && a.Args[0].Type.Same(PointerTo(t)) && allOfType(a.Args[1:], t)
+	if isOnBits := a.Op == AtomicAnd || a.Op == AtomicOr || a.Op == AtomicXor; isOnBits && t.IsFloat() {
+		isSound = false
+	}
 	v.require(isSound, "atomic %s of a %s has the wrong arguments", a.Op, t.Key)
 }
 

@@ -68,6 +68,8 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 	functions: map[string]helper{
 		"popcount": {name: "(u64)__popcll"}, "clz": {name: "(u64)__clzll"}, "mul_hi": {name: "__umul64hi"},
 		"atomicAdd u32": {name: "atomicAdd"}, "atomicAdd u64": {name: "atomicAdd"}, "atomicAdd float": {name: "atomicAdd"},
+		"atomicAnd u32": {name: "atomicAnd"}, "atomicOr u32": {name: "atomicOr"}, "atomicXor u32": {name: "atomicXor"},
+		"atomicAnd u64": {name: "atomicAnd"}, "atomicOr u64": {name: "atomicOr"}, "atomicXor u64": {name: "atomicXor"},
 		"atomicSwap u32": {name: "atomicExch"}, "atomicSwap u64": {name: "atomicExch"},
 		"atomicCAS u32": {name: "atomicCAS"}, "atomicCAS u64": {name: "atomicCAS"},
 		"atomicMin i32": {name: "atomicMin"}, "atomicMin u32": {name: "atomicMin"}, "atomicMin i64": {name: "atomicMin"}, "atomicMin u64": {name: "atomicMin"},
@@ -152,6 +154,7 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 	},
 	functions: map[string]helper{
 		"atomicAdd u32": {name: "atomic_add"}, "atomicAdd u64": {name: "atom_add"},
+		"atomicAnd u32": {name: "atomic_and"}, "atomicOr u32": {name: "atomic_or"}, "atomicXor u32": {name: "atomic_xor"},
 		"atomicSwap u32": {name: "atomic_xchg"}, "atomicSwap u64": {name: "atom_xchg"},
 		"atomicCAS u32": {name: "atomic_cmpxchg"}, "atomicCAS u64": {name: "atom_cmpxchg"},
 		"atomicMin i32": {name: "atomic_min"}, "atomicMin u32": {name: "atomic_min"},

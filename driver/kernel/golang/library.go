@@ -21,6 +21,7 @@ var mathNames = map[string]string{
 var (
 	atomics = map[string]kernel.AtomicOp{
 		"AtomicAdd": kernel.AtomicAdd, "AtomicMin": kernel.AtomicMin, "AtomicMax": kernel.AtomicMax, "AtomicSwap": kernel.AtomicSwap, "AtomicCAS": kernel.AtomicCAS,
+		"AtomicAnd": kernel.AtomicAnd, "AtomicOr": kernel.AtomicOr, "AtomicXor": kernel.AtomicXor,
 	}
 	warpOps = map[string]kernel.WarpOp{"ShuffleDown": kernel.ShuffleDown, "ShuffleXor": kernel.ShuffleXor, "Ballot": kernel.Ballot}
 )
@@ -41,7 +42,7 @@ func IsLibrary(fn *types.Func) bool {
 			return fn.Name() == "Sync" && isThread(recv.Type())
 		}
 		name := fn.Name()
-		return mathNames[name] != "" || exactFunctions[name] != nil || atomics[name] != "" || warpOps[name] != ""
+		return mathNames[name] != "" || exactFunctions[name] != nil || derived[name] != nil || atomics[name] != "" || warpOps[name] != ""
 	}
 	return false
 }
@@ -59,6 +60,8 @@ func (c *compiler) library(fn *types.Func, args []value) []value {
 		}
 	case path == GPUPath && isHalfConversion(fn):
 		return []value{c.convertHalf(fn, args[0])}
+	case path == GPUPath && derived[name] != nil:
+		results = []*kernel.Expr{derived[name](c, exprs)}
 	case path == "math/bits":
 		results = c.bitsFunction(name, exprs)
 	case mathNames[name] != "":

@@ -57,6 +57,9 @@ func (a *Array) complete(op string, shape []int) []int {
 	return full
 }
 
+// IsAligned reports whether a starts at a multiple of so many bytes, even in memory that the user allocated.
+func (a *Array) IsAligned(bytes int) bool { return a.position()%bytes == 0 }
+
 // Reinterpret is gpu.View.
 func (a *Array) Reinterpret(t reflect.Type) *Array {
 	const op = "gpu.View"
@@ -68,7 +71,7 @@ func (a *Array) Reinterpret(t reflect.Type) *Array {
 		device.Fail(op, "the bytes of %s need not be valid bools: compare them with gpu.Map", a.Element)
 	case rowBytes%elem.Size != 0:
 		device.Fail(op, "the last axis of the shape %v has %d bytes, which is not a multiple of the %d of a %s", shape, rowBytes, elem.Size, elem)
-	case a.Start()%elem.Size != 0 || a.position()%elem.Align != 0:
+	case a.Start()%elem.Size != 0 || !a.IsAligned(elem.Align):
 		device.Fail(op, "the buffer starts at byte %d of its memory, which is not a multiple of the %d of a %s: Clone it first", a.position(), elem.Size, elem)
 	default:
 		*last = rowBytes / elem.Size

@@ -55,11 +55,14 @@ type Strides struct {
 // TransposeSide is the side of the square that a block transposes.
 const TransposeSide = 32
 
-// SharedBins is how many bins a block of a histogram can count by itself, and HistogramRun how many elements one of its threads has.
-const (
-	SharedBins   = 2048
-	HistogramRun = 64
-)
+// SharedBins is how many bins a block of a histogram can count by itself.
+const SharedBins = 2048
+
+// Batch is how many elements a thread reads before it uses any, so that those loads are in flight together.
+const Batch = 8
+
+// Counters is how many threads work out the place of one element in a short sort.
+const Counters = 32
 
 // A Product is the sizes of matrix products: M by K times K by N. StepA and StepB lead to an operand's next matrix, and are 0 if it has one.
 type Product struct{ M, K, N, StepA, StepB int }

@@ -633,40 +633,45 @@ var t$15 bool
 `}
 
 // CountBins is source.CountBins.
-var CountBins = &Template{`func "CountBins"(buffer counts *uint32 counts_len, buffer src *T src_len, buffer edges *A edges_len, value perUnit float32, function load)
+var CountBins = &Template{`func "CountBins"(buffer counts *U counts_len, value words int64, buffer src *T src_len, buffer edges *A edges_len, value perUnit float32, value steps int64, function load)
 shared t [2048]uint32
 var bins int64
 var low A
 var high A
 var i int64
-var k int64
+var step int64
+var values [8]T
+var first int64
 var i$2 int64
+var k int64
+var t$2 int64
+var found [8]int32
+var i$3 int64
+var k$2 int64
 var result A
 var last int32
-var t$2 float32
-var t$3 int32
+var t$3 float32
+var t$4 int32
 var bin int32
-var t$4 bool
-var t$5 int32
+var t$5 bool
+var t$6 int32
 var result$2 int32
 var low$2 int32
 var high$2 int32
 var middle int32
-var bin$2 int32
+var i$4 int64
+var k$3 int64
+var t$7 int32
 var old uint32
-var bin$3 int64
-var t$6 int64
-var old$2 uint32
-var t$7 int64
-var old$3 uint32
-var bin$4 int64
+var bin$2 int64
 var t$8 int64
-var bin$5 int64
-var n uint32
+var old$2 U
+var bin$3 int64
 var t$9 int64
-var old$4 uint32
+var bin$4 int64
+var n uint32
 var t$10 int64
-var old$5 uint32
+var old$3 U
 {
 	bins = sub(edges_len, 1)
 	unchecked fail ge(0:uint64, convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 edges_len)
@@ -675,90 +680,117 @@ var old$5 uint32
 	high = deref(offset(edges, bins))
 	i = 0
 	b1: loop {
-		if not(lt(i, 64)) {
+		if not(lt(i, steps)) {
 			exit b1
 		}
-		k = i
-		i$2 = add(mul(add(mul(block.x, 64), k), blockdim.x), thread.x)
-		if ge(i$2, src_len) {
-			exit b1
-		}
-		unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 src_len)
-		invoke (result) = load(deref(offset(src, i$2)))
-		if both(ge(result, low), le(result, high)) {
-			b2: "binOf" {
-				last = convert[int32](sub(edges_len, 2))
-				unchecked fail ge(0:uint64, convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 edges_len)
-				t$2 = mul(convert[float32](sub(result, deref(offset(edges, 0)))), perUnit)
-				t$3 = max(convert[int32](t$2), 0:int32)
-				bin = min(t$3, last)
-				unchecked fail ge(convert[uint64](bin), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 bin, int64 edges_len)
-				t$4 = ge(result, deref(offset(edges, convert[int64](bin))))
-				if t$4 {
-					t$5 = add(bin, 1:int32)
-					unchecked fail ge(convert[uint64](t$5), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 t$5, int64 edges_len)
-					t$4 = lt(result, deref(offset(edges, convert[int64](t$5))))
-				}
-				if t$4 {
-					result$2 = bin
-					exit b2
-				}
-				low$2 = 0:int32
-				high$2 = last
-				b3: loop {
-					if not(lt(low$2, high$2)) {
-						exit b3
-					}
-					middle = div(add(add(low$2, high$2), 1:int32), 2:int32)
-					unchecked fail ge(convert[uint64](middle), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 middle, int64 edges_len)
-					if ge(result, deref(offset(edges, convert[int64](middle)))) {
-						low$2 = middle
-					} else {
-						high$2 = sub(middle, 1:int32)
-					}
-				}
-				result$2 = low$2
+		step = i
+		values = zero:[8]T
+		first = add(mul(mul(add(mul(block.x, steps), step), 8), blockdim.x), thread.x)
+		i$2 = 0
+		b2: loop {
+			if not(lt(i$2, 8)) {
+				exit b2
 			}
-			bin$2 = result$2
-			if le(bins, 2048) {
-				unchecked fail ge(convert[uint64](bin$2), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int32 bin$2, int64 2048)
-				atomic old = Add(address(element(deref(address(t)), convert[int64](bin$2))), 1:uint32)
+			k = i$2
+			t$2 = min(add(first, mul(k, blockdim.x)), sub(src_len, 1))
+			unchecked fail ge(convert[uint64](t$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$2, int64 src_len)
+			unchecked fail ge(convert[uint64](k), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k, int64 8)
+			element(values, k) = deref(offset(src, t$2))
+			i$2 = add(i$2, 1)
+		}
+		found = zero:[8]int32
+		i$3 = 0
+		b3: loop {
+			if not(lt(i$3, 8)) {
+				exit b3
+			}
+			k$2 = i$3
+			unchecked fail ge(convert[uint64](k$2), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 8)
+			element(found, k$2) = -1:int32
+			unchecked fail ge(convert[uint64](k$2), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 8)
+			invoke (result) = load(element(values, k$2))
+			if both(both(lt(add(first, mul(k$2, blockdim.x)), src_len), ge(result, low)), le(result, high)) {
+				b4: "binOf" {
+					last = convert[int32](sub(edges_len, 2))
+					unchecked fail ge(0:uint64, convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int64 0, int64 edges_len)
+					t$3 = mul(convert[float32](sub(result, deref(offset(edges, 0)))), perUnit)
+					t$4 = max(convert[int32](t$3), 0:int32)
+					bin = min(t$4, last)
+					unchecked fail ge(convert[uint64](bin), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 bin, int64 edges_len)
+					t$5 = ge(result, deref(offset(edges, convert[int64](bin))))
+					if t$5 {
+						t$6 = add(bin, 1:int32)
+						unchecked fail ge(convert[uint64](t$6), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 t$6, int64 edges_len)
+						t$5 = lt(result, deref(offset(edges, convert[int64](t$6))))
+					}
+					if t$5 {
+						result$2 = bin
+						exit b4
+					}
+					low$2 = 0:int32
+					high$2 = last
+					b5: loop {
+						if not(lt(low$2, high$2)) {
+							exit b5
+						}
+						middle = div(add(add(low$2, high$2), 1:int32), 2:int32)
+						unchecked fail ge(convert[uint64](middle), convert[uint64](edges_len)) Printf("runtime error: index out of range [%d] with length %d", int32 middle, int64 edges_len)
+						if ge(result, deref(offset(edges, convert[int64](middle)))) {
+							low$2 = middle
+						} else {
+							high$2 = sub(middle, 1:int32)
+						}
+					}
+					result$2 = low$2
+				}
+				unchecked fail ge(convert[uint64](k$2), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 8)
+				element(found, k$2) = result$2
+			}
+			i$3 = add(i$3, 1)
+		}
+		i$4 = 0
+		b6: loop {
+			if not(lt(i$4, 8)) {
+				exit b6
+			}
+			k$3 = i$4
+			unchecked fail ge(convert[uint64](k$3), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 8)
+			if both(ge(element(found, k$3), 0:int32), le(bins, 2048)) {
+				unchecked fail ge(convert[uint64](k$3), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 8)
+				t$7 = element(found, k$3)
+				unchecked fail ge(convert[uint64](t$7), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int32 t$7, int64 2048)
+				atomic old = Add(address(element(deref(address(t)), convert[int64](t$7))), 1:uint32)
 			} else {
-				bin$3 = convert[int64](bin$2)
-				t$6 = mul(2, bin$3)
-				unchecked fail ge(convert[uint64](t$6), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 counts_len)
-				atomic old$2 = Add(offset(counts, t$6), 1:uint32)
-				if lt(add(old$2, 1:uint32), old$2) {
-					t$7 = add(mul(2, bin$3), 1)
-					unchecked fail ge(convert[uint64](t$7), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$7, int64 counts_len)
-					atomic old$3 = Add(offset(counts, t$7), 1:uint32)
+				unchecked fail ge(convert[uint64](k$3), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 8)
+				if ge(element(found, k$3), 0:int32) {
+					unchecked fail ge(convert[uint64](k$3), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 8)
+					bin$2 = convert[int64](element(found, k$3))
+					t$8 = mul(words, bin$2)
+					unchecked fail ge(convert[uint64](t$8), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$8, int64 counts_len)
+					atomic old$2 = Add(offset(counts, t$8), convert[U](1:uint32))
 				}
 			}
+			i$4 = add(i$4, 1)
 		}
 		i = add(i, 1)
 	}
 	barrier
-	bin$4 = thread.x
-	b4: loop {
-		t$8 = min(bins, 2048)
-		if not(lt(bin$4, t$8)) {
-			exit b4
+	bin$3 = thread.x
+	b7: loop {
+		t$9 = min(bins, 2048)
+		if not(lt(bin$3, t$9)) {
+			exit b7
 		}
-		unchecked fail ge(convert[uint64](bin$4), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$4, int64 2048)
-		if gt(element(deref(address(t)), bin$4), 0:uint32) {
-			unchecked fail ge(convert[uint64](bin$4), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$4, int64 2048)
-			bin$5 = bin$4
-			n = element(deref(address(t)), bin$4)
-			t$9 = mul(2, bin$5)
-			unchecked fail ge(convert[uint64](t$9), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 counts_len)
-			atomic old$4 = Add(offset(counts, t$9), n)
-			if lt(add(old$4, n), old$4) {
-				t$10 = add(mul(2, bin$5), 1)
-				unchecked fail ge(convert[uint64](t$10), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$10, int64 counts_len)
-				atomic old$5 = Add(offset(counts, t$10), 1:uint32)
-			}
+		unchecked fail ge(convert[uint64](bin$3), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$3, int64 2048)
+		if gt(element(deref(address(t)), bin$3), 0:uint32) {
+			unchecked fail ge(convert[uint64](bin$3), 2048:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 bin$3, int64 2048)
+			bin$4 = bin$3
+			n = element(deref(address(t)), bin$3)
+			t$10 = mul(words, bin$4)
+			unchecked fail ge(convert[uint64](t$10), convert[uint64](counts_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$10, int64 counts_len)
+			atomic old$3 = Add(offset(counts, t$10), convert[U](n))
 		}
-		bin$4 = add(bin$4, blockdim.x)
+		bin$3 = add(bin$3, blockdim.x)
 	}
 }
 `}
@@ -1515,42 +1547,14 @@ var t$16 A
 var t$17 A
 var t_re A
 var t_im A
-var recv pair
 var t_re$2 A
 var t_im$2 A
-var k$2 int64
-var n$3 int64
-var quarters$2 int64
-var odd$2 int64
-var t$18 A
-var angle$2 A
-var t$19 A
-var t$20 A
-var re$2 A
-var im$2 A
-var t$21 A
-var t$22 A
-var t$23 A
-var t$24 A
+var recv pair
 var t_re$3 A
 var t_im$3 A
 var recv$2 pair
 var t_re$4 A
 var t_im$4 A
-var k$3 int64
-var n$4 int64
-var quarters$3 int64
-var odd$3 int64
-var t$25 A
-var angle$3 A
-var t$26 A
-var t$27 A
-var re$3 A
-var im$3 A
-var t$28 A
-var t$29 A
-var t$30 A
-var t$31 A
 var t_re$5 A
 var t_im$5 A
 var recv$3 pair
@@ -1582,9 +1586,9 @@ var t_re$13 A
 var t_im$13 A
 var t_re$14 A
 var t_im$14 A
-var t$32 *pair
-var t$33 int64
-var t$34 *pair
+var t$18 *pair
+var t$19 int64
+var t$20 *pair
 var t_re$15 A
 var t_im$15 A
 var t_re$16 A
@@ -1593,10 +1597,10 @@ var t_re$17 A
 var t_im$17 A
 var t_re$18 A
 var t_im$18 A
-var t$35 int64
-var t$36 *pair
-var t$37 int64
-var t$38 *pair
+var t$21 int64
+var t$22 *pair
+var t$23 int64
+var t$24 *pair
 b1: {
 	if ge(global.x, div(dst_len, 4)) {
 		exit b1
@@ -1662,93 +1666,31 @@ b1: {
 			t_re = re
 			t_im = mul(im, sign)
 		}
+		"times" {
+			t_re$2 = sub(mul(t_re, t_re), mul(t_im, t_im))
+			t_im$2 = add(mul(t_re, t_im), mul(t_im, t_re))
+		}
 		recv = b
 		"times" {
-			t_re$2 = sub(mul(field(recv, 0), t_re), mul(field(recv, 1), t_im))
-			t_im$2 = add(mul(field(recv, 0), t_im), mul(field(recv, 1), t_re))
-		}
-		"root" {
-			k$2 = mul(2, k)
-			n$3 = mul(4, span)
-			quarters$2 = 0
-			odd$2 = 1
-			b3: loop {
-				if not(lt(odd$2, 8)) {
-					exit b3
-				}
-				if gt(mul(8, k$2), mul(odd$2, n$3)) {
-					quarters$2 = add(quarters$2, 1)
-				}
-				odd$2 = add(odd$2, 2)
-			}
-			t$18 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
-			angle$2 = mul(div(convert[A](sub(mul(4, k$2), mul(quarters$2, n$3))), convert[A](n$3)), t$18)
-			t$19 = cos(angle$2)
-			t$20 = sin(angle$2)
-			re$2 = t$19
-			im$2 = t$20
-			if ne(and(quarters$2, 1), 0) {
-				t$21 = neg(im$2)
-				t$22 = re$2
-				re$2 = t$21
-				im$2 = t$22
-			}
-			if ne(and(quarters$2, 2), 0) {
-				t$23 = neg(re$2)
-				t$24 = neg(im$2)
-				re$2 = t$23
-				im$2 = t$24
-			}
-			t_re$3 = re$2
-			t_im$3 = mul(im$2, sign)
+			t_re$3 = sub(mul(field(recv, 0), t_re), mul(field(recv, 1), t_im))
+			t_im$3 = add(mul(field(recv, 0), t_im), mul(field(recv, 1), t_re))
 		}
 		recv$2 = c
 		"times" {
-			t_re$4 = sub(mul(field(recv$2, 0), t_re$3), mul(field(recv$2, 1), t_im$3))
-			t_im$4 = add(mul(field(recv$2, 0), t_im$3), mul(field(recv$2, 1), t_re$3))
+			t_re$4 = sub(mul(field(recv$2, 0), t_re$2), mul(field(recv$2, 1), t_im$2))
+			t_im$4 = add(mul(field(recv$2, 0), t_im$2), mul(field(recv$2, 1), t_re$2))
 		}
-		"root" {
-			k$3 = mul(3, k)
-			n$4 = mul(4, span)
-			quarters$3 = 0
-			odd$3 = 1
-			b4: loop {
-				if not(lt(odd$3, 8)) {
-					exit b4
-				}
-				if gt(mul(8, k$3), mul(odd$3, n$4)) {
-					quarters$3 = add(quarters$3, 1)
-				}
-				odd$3 = add(odd$3, 2)
-			}
-			t$25 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
-			angle$3 = mul(div(convert[A](sub(mul(4, k$3), mul(quarters$3, n$4))), convert[A](n$4)), t$25)
-			t$26 = cos(angle$3)
-			t$27 = sin(angle$3)
-			re$3 = t$26
-			im$3 = t$27
-			if ne(and(quarters$3, 1), 0) {
-				t$28 = neg(im$3)
-				t$29 = re$3
-				re$3 = t$28
-				im$3 = t$29
-			}
-			if ne(and(quarters$3, 2), 0) {
-				t$30 = neg(re$3)
-				t$31 = neg(im$3)
-				re$3 = t$30
-				im$3 = t$31
-			}
-			t_re$5 = re$3
-			t_im$5 = mul(im$3, sign)
+		"times" {
+			t_re$5 = sub(mul(t_re$2, t_re), mul(t_im$2, t_im))
+			t_im$5 = add(mul(t_re$2, t_im), mul(t_im$2, t_re))
 		}
 		recv$3 = d
 		"times" {
 			t_re$6 = sub(mul(field(recv$3, 0), t_re$5), mul(field(recv$3, 1), t_im$5))
 			t_im$6 = add(mul(field(recv$3, 0), t_im$5), mul(field(recv$3, 1), t_re$5))
 		}
-		field(b, 0) = t_re$2
-		field(b, 1) = t_im$2
+		field(b, 0) = t_re$3
+		field(b, 1) = t_im$3
 		field(c, 0) = t_re$4
 		field(c, 1) = t_im$4
 		field(d, 0) = t_re$6
@@ -1797,14 +1739,14 @@ b1: {
 		t_im$14 = mul(t_im$13, scale)
 	}
 	unchecked fail ge(convert[uint64](to), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dst_len)
-	t$32 = offset(dst, to)
-	t$33 = add(to, step)
-	unchecked fail ge(convert[uint64](t$33), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$33, int64 dst_len)
-	t$34 = offset(dst, t$33)
-	field(deref(t$32), 0) = t_re$12
-	field(deref(t$32), 1) = t_im$12
-	field(deref(t$34), 0) = t_re$14
-	field(deref(t$34), 1) = t_im$14
+	t$18 = offset(dst, to)
+	t$19 = add(to, step)
+	unchecked fail ge(convert[uint64](t$19), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$19, int64 dst_len)
+	t$20 = offset(dst, t$19)
+	field(deref(t$18), 0) = t_re$12
+	field(deref(t$18), 1) = t_im$12
+	field(deref(t$20), 0) = t_re$14
+	field(deref(t$20), 1) = t_im$14
 	"minus" {
 		t_re$15 = sub(t_re$7, t_re$9)
 		t_im$15 = sub(t_im$7, t_im$9)
@@ -1821,16 +1763,16 @@ b1: {
 		t_re$18 = mul(t_re$17, scale)
 		t_im$18 = mul(t_im$17, scale)
 	}
-	t$35 = add(to, mul(2, step))
-	unchecked fail ge(convert[uint64](t$35), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$35, int64 dst_len)
-	t$36 = offset(dst, t$35)
-	t$37 = add(to, mul(3, step))
-	unchecked fail ge(convert[uint64](t$37), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$37, int64 dst_len)
-	t$38 = offset(dst, t$37)
-	field(deref(t$36), 0) = t_re$16
-	field(deref(t$36), 1) = t_im$16
-	field(deref(t$38), 0) = t_re$18
-	field(deref(t$38), 1) = t_im$18
+	t$21 = add(to, mul(2, step))
+	unchecked fail ge(convert[uint64](t$21), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$21, int64 dst_len)
+	t$22 = offset(dst, t$21)
+	t$23 = add(to, mul(3, step))
+	unchecked fail ge(convert[uint64](t$23), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$23, int64 dst_len)
+	t$24 = offset(dst, t$23)
+	field(deref(t$22), 0) = t_re$16
+	field(deref(t$22), 1) = t_im$16
+	field(deref(t$24), 0) = t_re$18
+	field(deref(t$24), 1) = t_im$18
 }
 `}
 
@@ -2502,19 +2444,43 @@ var t$32 uint64
 var t$33 int64
 var t$34 uint16
 var t$35 bool
-var leaving$7 int64
 var t$36 int64
+var last uint32
+var leaving$7 int64
+var t$37 int64
 var i$15 int64
 var k$11 int64
 var row$5 uint32
-var i$16 int64
-var k$12 int64
-var place$2 int64
-var entry uint16
-var t$37 uint16
+var values [11]T
+var i$16 uint32
+var k$12 uint32
+var t$38 uint32
 var from int64
+var i$17 uint32
+var k$13 uint32
+var place$2 uint32
+var t$39 uint16
 var to int64
-var t$38 bool
+var indexes [11]U
+var i$18 uint32
+var k$14 uint32
+var t$40 uint32
+var from$2 int64
+var i$19 uint32
+var k$15 uint32
+var place$3 uint32
+var t$41 uint16
+var to$2 int64
+var i$20 uint32
+var k$16 uint32
+var t$42 uint32
+var from$3 int64
+var i$21 uint32
+var k$17 uint32
+var place$4 uint32
+var t$43 uint16
+var to$3 int64
+var t$44 bool
 {
 	tileFrom = mul(block.x, 2816)
 	leaving = 0
@@ -2772,48 +2738,122 @@ var t$38 bool
 		i$12 = add(i$12, 1)
 	}
 	barrier
+	t$36 = min(sub(src_len, tileFrom), 2816)
+	last = convert[uint32](sub(t$36, 1))
 	leaving$7 = 0
 	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
-	t$36 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	t$37 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
 	i$15 = 0
 	b14: loop {
-		if not(lt(i$15, t$36)) {
+		if not(lt(i$15, t$37)) {
 			exit b14
 		}
 		k$11 = i$15
 		fail ne(leaving$7, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
 		row$5 = convert[uint32](add(mul(k$11, blockdim.x), thread.x))
-		i$16 = 0
+		values = zero:[11]T
+		i$16 = 0:uint32
 		b15: loop {
-			if not(lt(i$16, 11)) {
+			if not(lt(i$16, 11:uint32)) {
 				exit b15
 			}
 			k$12 = i$16
-			place$2 = add(mul(k$12, 256), convert[int64](row$5))
-			if lt(add(tileFrom, place$2), src_len) {
-				unchecked fail ge(convert[uint64](place$2), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 place$2, int64 2816)
-				entry = element(deref(address(ordered)), place$2)
-				t$37 = rem(entry, 16:uint16)
-				unchecked fail ge(convert[uint64](t$37), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint16 t$37, int64 16)
-				from = add(tileFrom, convert[int64](div(entry, 16:uint16)))
-				to = add(element(deref(address(shifts)), convert[int64](t$37)), place$2)
-				unchecked fail ge(convert[uint64](from), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 src_len)
+			t$38 = min(add(mul(k$12, 256:uint32), row$5), last)
+			unchecked fail ge(convert[uint64](t$38), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$38, int64 2816)
+			from = add(tileFrom, convert[int64](div(element(deref(address(ordered)), convert[int64](t$38)), 16:uint16)))
+			unchecked fail ge(convert[uint64](from), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 src_len)
+			unchecked fail ge(convert[uint64](k$12), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$12, int64 11)
+			element(values, convert[int64](k$12)) = deref(offset(src, from))
+			i$16 = add(i$16, 1:uint32)
+		}
+		i$17 = 0:uint32
+		b16: loop {
+			if not(lt(i$17, 11:uint32)) {
+				exit b16
+			}
+			k$13 = i$17
+			place$2 = add(mul(k$13, 256:uint32), row$5)
+			if le(place$2, last) {
+				unchecked fail ge(convert[uint64](place$2), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 place$2, int64 2816)
+				t$39 = rem(element(deref(address(ordered)), convert[int64](place$2)), 16:uint16)
+				unchecked fail ge(convert[uint64](t$39), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint16 t$39, int64 16)
+				to = add(element(deref(address(shifts)), convert[int64](t$39)), convert[int64](place$2))
+				unchecked fail ge(convert[uint64](k$13), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$13, int64 11)
 				unchecked fail ge(convert[uint64](to), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dst_len)
-				deref(offset(dst, to)) = deref(offset(src, from))
-				if gt(srcIndexes_len, 0) {
-					unchecked fail ge(convert[uint64](from), convert[uint64](srcIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from, int64 srcIndexes_len)
-					unchecked fail ge(convert[uint64](to), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dstIndexes_len)
-					deref(offset(dstIndexes, to)) = convert[U](deref(offset(srcIndexes, from)))
-				} else {
-					if gt(dstIndexes_len, 0) {
-						unchecked fail ge(convert[uint64](to), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to, int64 dstIndexes_len)
-						deref(offset(dstIndexes, to)) = convert[U](from)
+				deref(offset(dst, to)) = element(values, convert[int64](k$13))
+			}
+			i$17 = add(i$17, 1:uint32)
+		}
+		indexes = zero:[11]U
+		if gt(srcIndexes_len, 0) {
+			i$18 = 0:uint32
+			b17: loop {
+				if not(lt(i$18, 11:uint32)) {
+					exit b17
+				}
+				k$14 = i$18
+				t$40 = min(add(mul(k$14, 256:uint32), row$5), last)
+				unchecked fail ge(convert[uint64](t$40), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$40, int64 2816)
+				from$2 = add(tileFrom, convert[int64](div(element(deref(address(ordered)), convert[int64](t$40)), 16:uint16)))
+				unchecked fail ge(convert[uint64](from$2), convert[uint64](srcIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from$2, int64 srcIndexes_len)
+				unchecked fail ge(convert[uint64](k$14), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$14, int64 11)
+				element(indexes, convert[int64](k$14)) = convert[U](deref(offset(srcIndexes, from$2)))
+				i$18 = add(i$18, 1:uint32)
+			}
+			i$19 = 0:uint32
+			b18: loop {
+				if not(lt(i$19, 11:uint32)) {
+					exit b18
+				}
+				k$15 = i$19
+				place$3 = add(mul(k$15, 256:uint32), row$5)
+				if le(place$3, last) {
+					unchecked fail ge(convert[uint64](place$3), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 place$3, int64 2816)
+					t$41 = rem(element(deref(address(ordered)), convert[int64](place$3)), 16:uint16)
+					unchecked fail ge(convert[uint64](t$41), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint16 t$41, int64 16)
+					to$2 = add(element(deref(address(shifts)), convert[int64](t$41)), convert[int64](place$3))
+					unchecked fail ge(convert[uint64](k$15), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$15, int64 11)
+					unchecked fail ge(convert[uint64](to$2), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to$2, int64 dstIndexes_len)
+					deref(offset(dstIndexes, to$2)) = element(indexes, convert[int64](k$15))
+				}
+				i$19 = add(i$19, 1:uint32)
+			}
+		} else {
+			if gt(dstIndexes_len, 0) {
+				i$20 = 0:uint32
+				b19: loop {
+					if not(lt(i$20, 11:uint32)) {
+						exit b19
 					}
+					k$16 = i$20
+					t$42 = min(add(mul(k$16, 256:uint32), row$5), last)
+					unchecked fail ge(convert[uint64](t$42), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$42, int64 2816)
+					from$3 = add(tileFrom, convert[int64](div(element(deref(address(ordered)), convert[int64](t$42)), 16:uint16)))
+					unchecked fail ge(convert[uint64](k$16), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$16, int64 11)
+					element(indexes, convert[int64](k$16)) = convert[U](from$3)
+					i$20 = add(i$20, 1:uint32)
+				}
+				i$21 = 0:uint32
+				b20: loop {
+					if not(lt(i$21, 11:uint32)) {
+						exit b20
+					}
+					k$17 = i$21
+					place$4 = add(mul(k$17, 256:uint32), row$5)
+					if le(place$4, last) {
+						unchecked fail ge(convert[uint64](place$4), 2816:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 place$4, int64 2816)
+						t$43 = rem(element(deref(address(ordered)), convert[int64](place$4)), 16:uint16)
+						unchecked fail ge(convert[uint64](t$43), 16:uint64) Printf("runtime error: index out of range [%d] with length %d", uint16 t$43, int64 16)
+						to$3 = add(element(deref(address(shifts)), convert[int64](t$43)), convert[int64](place$4))
+						unchecked fail ge(convert[uint64](k$17), 11:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 k$17, int64 11)
+						unchecked fail ge(convert[uint64](to$3), convert[uint64](dstIndexes_len)) Printf("runtime error: index out of range [%d] with length %d", int64 to$3, int64 dstIndexes_len)
+						deref(offset(dstIndexes, to$3)) = element(indexes, convert[int64](k$17))
+					}
+					i$21 = add(i$21, 1:uint32)
 				}
 			}
-			i$16 = add(i$16, 1)
 		}
-		t$38 = eq(leaving$7, 0)
+		t$44 = eq(leaving$7, 0)
 		i$15 = add(i$15, 1)
 	}
 }
@@ -3344,74 +3384,76 @@ var t Int128
 `}
 
 // Normals is source.Normals.
-var Normals = &Template{`func "Normals"(buffer dst *U dst_len, value seed uint64, function store)
+var Normals = &Template{`func "Normals"(buffer dst *U dst_len, value seed int64, function store)
 var i int64
-var x uint64
-var t uint64
-var x$2 uint64
-var t$2 uint64
-var t$3 A
-var radius A
+var k int64
+var t int64
 var i$2 int64
-var x$3 uint64
+var t$2 uint64
+var t$3 uint64
 var t$4 uint64
-var x$4 uint64
 var t$5 uint64
-var t$6 A
+var t$6 uint64
+var t$7 uint64
+var t$8 uint64
+var t$9 A
+var radius A
+var t$10 uint64
+var t$11 uint64
+var t$12 uint64
+var t$13 uint64
+var t$14 uint64
+var t$15 uint64
+var t$16 uint64
+var t$17 A
 var angle A
-var t$7 A
+var t$18 A
+var t$19 A
 var result U
-var t$8 A
 var result$2 U
-var t$9 int64
+var t$20 int64
 b1: {
-	i = mul(2, global.x)
-	if ge(i, dst_len) {
-		exit b1
-	}
-	"random" {
-		"mix" {
-			x = add(seed, 11400714819323198485:uint64)
-			x = mul(xor(x, shr(x, 30:uint64)), 13787848793156543929:uint64)
-			x = mul(xor(x, shr(x, 27:uint64)), 10723151780598845931:uint64)
-			t = xor(x, shr(x, 31:uint64))
+	i = 0
+	b2: loop {
+		if not(lt(i, 4)) {
+			exit b2
 		}
-		"mix" {
-			x$2 = add(t, mul(convert[uint64](i), 11400714819323198485:uint64))
-			x$2 = mul(xor(x$2, shr(x$2, 30:uint64)), 13787848793156543929:uint64)
-			x$2 = mul(xor(x$2, shr(x$2, 27:uint64)), 10723151780598845931:uint64)
-			t$2 = xor(x$2, shr(x$2, 31:uint64))
+		k = i
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		i$2 = mul(2, t)
+		if ge(i$2, dst_len) {
+			exit b1
 		}
-	}
-	t$3 = log(div(convert[A](add(shr(t$2, 11:uint64), 1:uint64)), convert[A](9007199254740992)))
-	radius = sqrt(mul(convert[A](-2), t$3))
-	"random" {
-		i$2 = add(i, 1)
-		"mix" {
-			x$3 = add(seed, 11400714819323198485:uint64)
-			x$3 = mul(xor(x$3, shr(x$3, 30:uint64)), 13787848793156543929:uint64)
-			x$3 = mul(xor(x$3, shr(x$3, 27:uint64)), 10723151780598845931:uint64)
-			t$4 = xor(x$3, shr(x$3, 31:uint64))
+		t$2 = add(convert[uint64](seed), 11400714819323198485:uint64)
+		t$3 = mul(xor(t$2, shr(t$2, 30:uint64)), 13787848793156543929:uint64)
+		t$4 = mul(xor(t$3, shr(t$3, 27:uint64)), 10723151780598845931:uint64)
+		t$5 = add(mul(xor(t$4, shr(t$4, 31:uint64)), 1:uint64), mul(convert[uint64](i$2), 11400714819323198485:uint64))
+		t$6 = mul(xor(t$5, shr(t$5, 30:uint64)), 13787848793156543929:uint64)
+		t$7 = mul(xor(t$6, shr(t$6, 27:uint64)), 10723151780598845931:uint64)
+		t$8 = mul(xor(t$7, shr(t$7, 31:uint64)), 1:uint64)
+		t$9 = log(div(convert[A](add(shr(t$8, 11:uint64), 1:uint64)), convert[A](9007199254740992)))
+		radius = sqrt(mul(convert[A](-2), t$9))
+		t$10 = add(convert[uint64](seed), 11400714819323198485:uint64)
+		t$11 = mul(xor(t$10, shr(t$10, 30:uint64)), 13787848793156543929:uint64)
+		t$12 = mul(xor(t$11, shr(t$11, 27:uint64)), 10723151780598845931:uint64)
+		t$13 = add(mul(xor(t$12, shr(t$12, 31:uint64)), 1:uint64), mul(convert[uint64](add(i$2, 1)), 11400714819323198485:uint64))
+		t$14 = mul(xor(t$13, shr(t$13, 30:uint64)), 13787848793156543929:uint64)
+		t$15 = mul(xor(t$14, shr(t$14, 27:uint64)), 10723151780598845931:uint64)
+		t$16 = mul(xor(t$15, shr(t$15, 31:uint64)), 1:uint64)
+		t$17 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
+		angle = mul(div(convert[A](shr(convert[int64](t$16), 11:uint64)), convert[A](2251799813685248)), t$17)
+		t$18 = cos(angle)
+		t$19 = sin(angle)
+		invoke (result) = store(mul(radius, t$18))
+		unchecked fail ge(convert[uint64](i$2), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i$2, int64 dst_len)
+		deref(offset(dst, i$2)) = result
+		if lt(add(i$2, 1), dst_len) {
+			invoke (result$2) = store(mul(radius, t$19))
+			t$20 = add(i$2, 1)
+			unchecked fail ge(convert[uint64](t$20), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$20, int64 dst_len)
+			deref(offset(dst, t$20)) = result$2
 		}
-		"mix" {
-			x$4 = add(t$4, mul(convert[uint64](i$2), 11400714819323198485:uint64))
-			x$4 = mul(xor(x$4, shr(x$4, 30:uint64)), 13787848793156543929:uint64)
-			x$4 = mul(xor(x$4, shr(x$4, 27:uint64)), 10723151780598845931:uint64)
-			t$5 = xor(x$4, shr(x$4, 31:uint64))
-		}
-	}
-	t$6 = div(convert[A](1811004864519280711), convert[A](1152921504606846976))
-	angle = mul(div(convert[A](shr(convert[int64](t$5), 11:uint64)), convert[A](2251799813685248)), t$6)
-	t$7 = cos(angle)
-	invoke (result) = store(mul(radius, t$7))
-	unchecked fail ge(convert[uint64](i), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 i, int64 dst_len)
-	deref(offset(dst, i)) = result
-	if lt(add(i, 1), dst_len) {
-		t$8 = sin(angle)
-		invoke (result$2) = store(mul(radius, t$8))
-		t$9 = add(i, 1)
-		unchecked fail ge(convert[uint64](t$9), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$9, int64 dst_len)
-		deref(offset(dst, t$9)) = result$2
+		i = add(i, 1)
 	}
 }
 `}
@@ -3540,14 +3582,17 @@ b1: {
 `}
 
 // Randomize is source.Randomize.
-var Randomize = &Template{`func "Randomize"(buffer dst *T dst_len, value seed uint64, value spareBits uint8, value scale T)
+var Randomize = &Template{`func "Randomize"(buffer dst *T dst_len, value seed int64, value spareBits uint8, value scale T)
 var i int64
 var k int64
 var t int64
-var x uint64
 var t$2 uint64
-var x$2 uint64
 var t$3 uint64
+var t$4 uint64
+var t$5 uint64
+var t$6 uint64
+var t$7 uint64
+var t$8 uint64
 {
 	i = 0
 	b1: loop {
@@ -3557,22 +3602,15 @@ var t$3 uint64
 		k = i
 		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
 		if lt(t, dst_len) {
-			"random" {
-				"mix" {
-					x = add(seed, 11400714819323198485:uint64)
-					x = mul(xor(x, shr(x, 30:uint64)), 13787848793156543929:uint64)
-					x = mul(xor(x, shr(x, 27:uint64)), 10723151780598845931:uint64)
-					t$2 = xor(x, shr(x, 31:uint64))
-				}
-				"mix" {
-					x$2 = add(t$2, mul(convert[uint64](t), 11400714819323198485:uint64))
-					x$2 = mul(xor(x$2, shr(x$2, 30:uint64)), 13787848793156543929:uint64)
-					x$2 = mul(xor(x$2, shr(x$2, 27:uint64)), 10723151780598845931:uint64)
-					t$3 = xor(x$2, shr(x$2, 31:uint64))
-				}
-			}
+			t$2 = add(convert[uint64](seed), 11400714819323198485:uint64)
+			t$3 = mul(xor(t$2, shr(t$2, 30:uint64)), 13787848793156543929:uint64)
+			t$4 = mul(xor(t$3, shr(t$3, 27:uint64)), 10723151780598845931:uint64)
+			t$5 = add(mul(xor(t$4, shr(t$4, 31:uint64)), 1:uint64), mul(convert[uint64](t), 11400714819323198485:uint64))
+			t$6 = mul(xor(t$5, shr(t$5, 30:uint64)), 13787848793156543929:uint64)
+			t$7 = mul(xor(t$6, shr(t$6, 27:uint64)), 10723151780598845931:uint64)
+			t$8 = mul(xor(t$7, shr(t$7, 31:uint64)), 1:uint64)
 			unchecked fail ge(convert[uint64](t), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 dst_len)
-			deref(offset(dst, t)) = mul(convert[T](select(lt(convert[uint64](spareBits), 64:uint64), shr(t$3, convert[uint64](spareBits)), 0:uint64)), scale)
+			deref(offset(dst, t)) = mul(convert[T](select(lt(convert[uint64](spareBits), 64:uint64), shr(t$8, convert[uint64](spareBits)), 0:uint64)), scale)
 		}
 		i = add(i, 1)
 	}
@@ -4222,9 +4260,17 @@ var k int64
 var t$5 int64
 var result$2 A
 var result$3 A
-var k$2 int64
 var t$6 int64
+var last int64
+var from int64
+var values [8]A
+var i int64
+var k$2 int64
+var t$7 int64
+var t$8 int64
 var result$4 A
+var i$2 int64
+var k$3 int64
 var result$5 A
 var result$6 U
 b1: {
@@ -4266,17 +4312,43 @@ b1: {
 			k = add(k, 1)
 		}
 	} else {
-		k$2 = 1
+		fail eq(spread, 0) Printf("runtime error: integer divide by zero")
+		t$6 = sub(sub(n, 1), first)
+		last = select(eq(spread, -1), neg(t$6), div(t$6, spread))
+		from = 1
 		b3: loop {
-			if not(lt(add(first, mul(k$2, spread)), n)) {
+			if not(le(from, last)) {
 				exit b3
 			}
-			t$6 = mul(k$2, step)
-			unchecked fail ge(convert[uint64](t$6), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$6, int64 t_len)
-			invoke (result$4) = load(deref(offset(t$4, t$6)))
-			invoke (result$5) = op(total, result$4)
-			total = result$5
-			k$2 = add(k$2, 1)
+			values = zero:[8]A
+			i = 0
+			b4: loop {
+				if not(lt(i, 8)) {
+					exit b4
+				}
+				k$2 = i
+				t$7 = min(add(from, k$2), last)
+				t$8 = mul(t$7, step)
+				unchecked fail ge(convert[uint64](t$8), convert[uint64](t_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$8, int64 t_len)
+				invoke (result$4) = load(deref(offset(t$4, t$8)))
+				unchecked fail ge(convert[uint64](k$2), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 8)
+				element(values, k$2) = result$4
+				i = add(i, 1)
+			}
+			i$2 = 0
+			b5: loop {
+				if not(lt(i$2, 8)) {
+					exit b5
+				}
+				k$3 = i$2
+				if le(add(from, k$3), last) {
+					unchecked fail ge(convert[uint64](k$3), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 8)
+					invoke (result$5) = op(total, element(values, k$3))
+					total = result$5
+				}
+				i$2 = add(i$2, 1)
+			}
+			from = add(from, 8)
 		}
 	}
 	invoke (result$6) = store(total)
@@ -4290,6 +4362,28 @@ var Same = &Template{`func "Same"(value v T)
 result result T
 {
 	result = v
+}
+`}
+
+// Scale is source.Scale.
+var Scale = &Template{`func "Scale"(buffer data *T data_len, value by T)
+var i int64
+var k int64
+var t int64
+{
+	i = 0
+	b1: loop {
+		if not(lt(i, 4)) {
+			exit b1
+		}
+		k = i
+		t = add(mul(add(mul(block.x, 4), k), blockdim.x), thread.x)
+		if lt(t, data_len) {
+			unchecked fail ge(convert[uint64](t), convert[uint64](data_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t, int64 data_len)
+			deref(offset(data, t)) = mul(deref(offset(data, t)), by)
+		}
+		i = add(i, 1)
+	}
 }
 `}
 
@@ -4804,18 +4898,23 @@ var t$18 bool
 
 // SortByCounting is source.SortByCounting.
 var SortByCounting = &Template{`type Order struct{Sign uint64, Infinity uint64}
-func "SortByCounting"(buffer dst *T dst_len, buffer src *T src_len, buffer indexes *int64 indexes_len, value order Order)
+func "SortByCounting"(buffer dst *T dst_len, buffer src *T src_len, buffer indexes *int64 indexes_len, value order Order) trusted
+shared before [256]int32
+var leaving int64
+var t int64
+var i int64
+var k int64
+var row uint32
+var t$2 int64
+var own int32
 var bits T
 var sign T
 var infinity T
 var result T
 var magnitude T
 var key T
-var t T
-var own int32
-var place int32
-var t$2 int32
-var i int32
+var t$3 T
+var count int32
 var i$2 int32
 var bits$2 T
 var sign$2 T
@@ -4824,70 +4923,124 @@ var result$2 T
 var magnitude$2 T
 var key$2 T
 var other T
-b1: {
-	if ge(global.x, src_len) {
-		exit b1
-	}
-	unchecked fail ge(convert[uint64](global.x), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 src_len)
-	b2: "keyOf" {
-		bits = deref(offset(src, global.x))
-		sign = convert[T](field(order, 0))
-		infinity = convert[T](field(order, 1))
-		if eq(infinity, convert[T](0)) {
-			result = xor(bits, sign)
-			exit b2
+var t$4 bool
+var leaving$2 int64
+var t$5 int64
+var i$3 int64
+var k$2 int64
+var row$2 uint32
+var own$2 int64
+var place int32
+var i$4 uint32
+var k$3 uint32
+var t$6 uint32
+var t$7 bool
+{
+	leaving = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i = 0
+	b1: loop {
+		if not(lt(i, t)) {
+			exit b1
 		}
-		magnitude = and(bits, sub(sign, convert[T](1)))
-		key = add(sign, magnitude)
-		if ne(bits, magnitude) {
-			key = sub(sign, magnitude)
-		}
-		if gt(magnitude, infinity) {
-			key = convert[T](0)
-		}
-		result = key
-	}
-	t = result
-	own = convert[int32](global.x)
-	place = 0:int32
-	t$2 = convert[int32](src_len)
-	i = 0:int32
-	b3: loop {
-		if not(lt(i, t$2)) {
-			exit b3
-		}
-		i$2 = i
-		unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int32 i$2, int64 src_len)
-		b4: "keyOf" {
-			bits$2 = deref(offset(src, convert[int64](i$2)))
-			sign$2 = convert[T](field(order, 0))
-			infinity$2 = convert[T](field(order, 1))
-			if eq(infinity$2, convert[T](0)) {
-				result$2 = xor(bits$2, sign$2)
-				exit b4
+		k = i
+		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
+		t$2 = min(div(add(mul(block.x, 256), convert[int64](row)), 32), sub(src_len, 1))
+		own = convert[int32](t$2)
+		unchecked fail ge(convert[uint64](own), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int32 own, int64 src_len)
+		b2: "keyOf" {
+			bits = deref(offset(src, convert[int64](own)))
+			sign = convert[T](field(order, 0))
+			infinity = convert[T](field(order, 1))
+			if eq(infinity, convert[T](0)) {
+				result = xor(bits, sign)
+				exit b2
 			}
-			magnitude$2 = and(bits$2, sub(sign$2, convert[T](1)))
-			key$2 = add(sign$2, magnitude$2)
-			if ne(bits$2, magnitude$2) {
-				key$2 = sub(sign$2, magnitude$2)
+			magnitude = and(bits, sub(sign, convert[T](1)))
+			key = add(sign, magnitude)
+			if ne(bits, magnitude) {
+				key = sub(sign, magnitude)
 			}
-			if gt(magnitude$2, infinity$2) {
-				key$2 = convert[T](0)
+			if gt(magnitude, infinity) {
+				key = convert[T](0)
 			}
-			result$2 = key$2
+			result = key
 		}
-		other = result$2
-		if either(lt(other, t), both(eq(other, t), lt(i$2, own))) {
-			place = add(place, 1:int32)
+		t$3 = result
+		count = 0:int32
+		i$2 = convert[int32](rem(row, 32:uint32))
+		b3: loop {
+			if not(lt(i$2, convert[int32](src_len))) {
+				exit b3
+			}
+			unchecked fail ge(convert[uint64](i$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int32 i$2, int64 src_len)
+			b4: "keyOf" {
+				bits$2 = deref(offset(src, convert[int64](i$2)))
+				sign$2 = convert[T](field(order, 0))
+				infinity$2 = convert[T](field(order, 1))
+				if eq(infinity$2, convert[T](0)) {
+					result$2 = xor(bits$2, sign$2)
+					exit b4
+				}
+				magnitude$2 = and(bits$2, sub(sign$2, convert[T](1)))
+				key$2 = add(sign$2, magnitude$2)
+				if ne(bits$2, magnitude$2) {
+					key$2 = sub(sign$2, magnitude$2)
+				}
+				if gt(magnitude$2, infinity$2) {
+					key$2 = convert[T](0)
+				}
+				result$2 = key$2
+			}
+			other = result$2
+			if either(lt(other, t$3), both(eq(other, t$3), lt(i$2, own))) {
+				count = add(count, 1:int32)
+			}
+			i$2 = add(i$2, 32:int32)
 		}
-		i = add(i, 1:int32)
+		unchecked fail ge(convert[uint64](row), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 row, int64 256)
+		element(deref(address(before)), convert[int64](row)) = count
+		t$4 = eq(leaving, 0)
+		i = add(i, 1)
 	}
-	unchecked fail ge(convert[uint64](global.x), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 src_len)
-	unchecked fail ge(convert[uint64](place), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 dst_len)
-	deref(offset(dst, convert[int64](place))) = deref(offset(src, global.x))
-	if gt(indexes_len, 0) {
-		unchecked fail ge(convert[uint64](place), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 indexes_len)
-		deref(offset(indexes, convert[int64](place))) = global.x
+	barrier
+	leaving$2 = 0
+	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
+	t$5 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$3 = 0
+	b5: loop {
+		if not(lt(i$3, t$5)) {
+			exit b5
+		}
+		k$2 = i$3
+		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
+		row$2 = convert[uint32](add(mul(k$2, blockdim.x), thread.x))
+		own$2 = div(add(mul(block.x, 256), convert[int64](row$2)), 32)
+		if both(eq(rem(row$2, 32:uint32), 0:uint32), lt(own$2, src_len)) {
+			place = 0:int32
+			i$4 = 0:uint32
+			b6: loop {
+				if not(lt(i$4, 32:uint32)) {
+					exit b6
+				}
+				k$3 = i$4
+				t$6 = add(row$2, k$3)
+				unchecked fail ge(convert[uint64](t$6), 256:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$6, int64 256)
+				place = add(place, element(deref(address(before)), convert[int64](t$6)))
+				i$4 = add(i$4, 1:uint32)
+			}
+			unchecked fail ge(convert[uint64](own$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 own$2, int64 src_len)
+			unchecked fail ge(convert[uint64](place), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 dst_len)
+			deref(offset(dst, convert[int64](place))) = deref(offset(src, own$2))
+			if gt(indexes_len, 0) {
+				unchecked fail ge(convert[uint64](place), convert[uint64](indexes_len)) Printf("runtime error: index out of range [%d] with length %d", int32 place, int64 indexes_len)
+				deref(offset(indexes, convert[int64](place))) = own$2
+			}
+		}
+		t$7 = eq(leaving$2, 0)
+		i$3 = add(i$3, 1)
 	}
 }
 `}

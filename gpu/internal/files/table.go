@@ -10,11 +10,7 @@ import (
 )
 
 func (t transfer) readTable(file *io.SectionReader, elem *buffer.Element, isTabbed bool, column []string) (*buffer.Array, error) {
-	text := unsafe.Slice((*byte)(buffer.AllocateHost(int(file.Size()))), file.Size())
-	if _, err := io.ReadFull(file, text); err != nil {
-		return nil, err
-	}
-	parts, shape, err := table.Read(device.Active().Interruption(), text, isTabbed, elem, column)
+	parts, shape, err := table.Read(device.Active().Interruption(), file, isTabbed, elem, column)
 	if err != nil {
 		return nil, err
 	}

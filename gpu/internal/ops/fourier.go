@@ -35,7 +35,7 @@ func fourier(op string, a *buffer.Array, axes []int, sign float64) *buffer.Array
 	}
 	axes = w.axesOf(shape, axes)
 	result := w.result(a.Element, shape...)
-	if a.N == 0 {
+	if a.N == 0 || w.transformInLibrary(result, a, axes, sign) {
 		return result
 	}
 	w.inTurns(result, a, len(axes), func(i int, dst, src *buffer.Array) {

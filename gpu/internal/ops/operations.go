@@ -79,7 +79,7 @@ func Rand(t reflect.Type, seed int, shape []int) *buffer.Array {
 		} else if a.Element.IsSigned() {
 			bits--
 		}
-		each(op, builtin.Randomize, a, uint64(seed), uint8(64-bits), numberOf(a.Element, scale))
+		each(op, builtin.Randomize, a, seed, uint8(64-bits), numberOf(a.Element, scale))
 	}
 	if elem.IsComplex() {
 		return buffer.Create(op, t, shape, func(a *buffer.Array) { fill(a.As(elem.Part())) })
@@ -92,7 +92,7 @@ func Randn(t reflect.Type, seed int, shape []int) *buffer.Array {
 	const op = "gpu.Randn"
 	return buffer.Create(op, t, shape, func(a *buffer.Array) {
 		t := types{a.Element, computedIn(a.Element), a.Element}
-		t.of(builtin.Normals).Launch(op, a.On(), threads(buffer.Pieces(a.N, 2)), a, uint64(seed), storer(t.compute, t.write))
+		t.of(builtin.Normals).Launch(op, a.On(), fewEach(buffer.Pieces(a.N, 2)), a, seed, storer(t.compute, t.write))
 	})
 }
 

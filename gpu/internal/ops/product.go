@@ -70,7 +70,7 @@ const (
 )
 
 func (w *work) multiply(c, a, b *buffer.Array, p builtin.Product) {
-	if c.N == 0 {
+	if c.N == 0 || w.multiplyInLibrary(c, a, b, p) {
 		return
 	}
 	t, addTerm := types{a.Element, computedIn(a.Element), a.Element}, builtin.AddTerm

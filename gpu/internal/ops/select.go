@@ -68,9 +68,15 @@ func Histogram(a *buffer.Array, bins int, low, high float64) *buffer.Array {
 	}
 	counts := w.result(buffer.For[int](), bins)
 	counts.ZeroLocked(w.op)
-	t, extent := types{read: a.Element, compute: edges.Element}, launch.Extent{Count: a.N, PerThread: builtin.HistogramRun}
+	// A block's last additions are shared out over as many elements as still leaves a GPU enough blocks.
+	steps := min(1+a.N>>22, 16)
+	words := counts
+	if a.N <= math.MaxUint32 { // the low words are enough, and not every device has atomics of 64 bits
+		words = counts.As(buffer.For[uint32]())
+	}
+	t, extent := types{a.Element, edges.Element, words.Element}, launch.Extent{Count: a.N, PerThread: steps * builtin.Batch}
 	perUnit := float32(min(float64(bins)/(high-low), math.MaxFloat32))
-	w.launch(builtin.CountBins, t, extent, counts.As(buffer.For[uint32]()), a, edges, perUnit, loader(t.read, t.compute))
+	w.launch(builtin.CountBins, t, extent, words, words.N/bins, a, edges, perUnit, steps, loader(t.read, t.compute))
 	return counts
 }
 

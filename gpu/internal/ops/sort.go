@@ -6,10 +6,15 @@ import (
 
 	"github.com/gpush/gpush/gpu/internal/buffer"
 	"github.com/gpush/gpush/gpu/internal/builtin"
+	"github.com/gpush/gpush/gpu/internal/launch"
 )
 
 // Up to this many elements are sorted by comparing every pair, which takes one launch.
 const fewKeys = 1024
+
+func counters(keys int) launch.Extent {
+	return blocks(buffer.Pieces(keys*builtin.Counters, builtin.TileRows))
+}
 
 // keysOf returns real numbers as their bits, and how those compare.
 func keysOf(a *buffer.Array) (*buffer.Array, builtin.Order) {
@@ -53,7 +58,7 @@ func Sort(a *buffer.Array) {
 	spare := w.temporary(keys.Element, a.N)
 	noIndexes := spare.View(0, 0).As(buffer.For[int]())
 	if a.N <= fewKeys {
-		w.launch(builtin.SortByCounting, types{read: keys.Element}, threads(a.N), spare, keys, noIndexes, order)
+		w.launch(builtin.SortByCounting, types{read: keys.Element}, counters(a.N), spare, keys, noIndexes, order)
 		keys.CopyLocked(w.op, w.d.Own, spare)
 		return
 	}
@@ -71,7 +76,7 @@ func Argsort(a *buffer.Array) *buffer.Array {
 	keys, order := keysOf(a)
 	result := w.result(buffer.For[int](), a.N)
 	if a.N <= fewKeys {
-		w.launch(builtin.SortByCounting, types{read: keys.Element}, threads(a.N), w.temporary(keys.Element, a.N), keys, result, order)
+		w.launch(builtin.SortByCounting, types{read: keys.Element}, counters(a.N), w.temporary(keys.Element, a.N), keys, result, order)
 		return result
 	}
 	index := buffer.For[int]()

@@ -2,6 +2,7 @@
 package table
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,13 +25,16 @@ import (
 const minPart = 256 << 10
 
 // Read returns a table's numbers in parts, as the bytes of elements, and their shape. column has a column's name, or is empty for all.
-func Read(ctx context.Context, text []byte, isTabbed bool, elem *buffer.Element, column []string) (numbers [][]byte, shape []int, err error) {
+func Read(ctx context.Context, file *io.SectionReader, isTabbed bool, elem *buffer.Element, column []string) (numbers [][]byte, shape []int, err error) {
 	if !elem.IsNumber() || elem.IsComplex() {
 		return nil, nil, fmt.Errorf("a table holds real numbers, not %s", elem)
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+	room := int(file.Size()) + bytes.MinRead
+	decoded := bytes.NewBuffer(unsafe.Slice((*byte)(buffer.AllocateHost(room)), room)[:0])
+	if _, err := decoded.ReadFrom(transform.NewReader(bufio.NewReaderSize(file, minPart), unicode.BOMOverride(transform.Nop))); err != nil {
 		return nil, nil, err
 	}
+	text := decoded.Bytes()
 	l, err := layoutOf(text, isTabbed, column)
 	if err != nil {
 		return nil, nil, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,9 +13,13 @@ import (
 	"github.com/gpush/gpush/gpu/internal/buffer"
 )
 
+func fileOf(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+}
+
 // read returns the shape and the numbers, or the error. A text that has a tab is a TSV file.
 func read[T any](text, column string) string {
-	parts, shape, err := Read(context.Background(), []byte(text), strings.Contains(text, "\t"), buffer.For[T](), strings.Fields(column))
+	parts, shape, err := Read(context.Background(), fileOf(text), strings.Contains(text, "\t"), buffer.For[T](), strings.Fields(column))
 	if err != nil {
 		return err.Error()
 	}
@@ -102,7 +107,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("t;;\nx;y\n1,5;\"2\"\n", "")
 	f.Add("x,y\n1,2\n", "y")
 	f.Fuzz(func(t *testing.T, text, column string) {
-		parts, shape, err := Read(context.Background(), []byte(text), false, buffer.For[float64](), strings.Fields(column))
+		parts, shape, err := Read(context.Background(), fileOf(text), false, buffer.For[float64](), strings.Fields(column))
 		if err == nil && len(bytes.Join(parts, nil)) != 8*buffer.Count("", shape, 8) {
 			t.Errorf("the shape %v does not fit the numbers", shape)
 		}

@@ -22,8 +22,17 @@ func ReduceRuns[T, A, U any](t gpu.Thread, dst []U, src []T, n, inner, parts, sp
 			total = op(total, load(run[k*step]))
 		}
 	} else {
-		for k := 1; first+k*spread < n; k++ {
-			total = op(total, load(run[k*step]))
+		last := (n - 1 - first) / spread
+		for from := 1; from <= last; from += builtin.Batch {
+			var values [builtin.Batch]A
+			for k := range builtin.Batch {
+				values[k] = load(run[min(from+k, last)*step])
+			}
+			for k := range builtin.Batch {
+				if from+k <= last {
+					total = op(total, values[k])
+				}
+			}
 		}
 	}
 	dst[t.X] = store(total)

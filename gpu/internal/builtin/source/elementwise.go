@@ -34,6 +34,17 @@ func CountUp[T gpu.Number](t gpu.Thread, dst []T) {
 	}
 }
 
+// Scale multiplies every element.
+//
+//gpu:unchecked
+func Scale[T gpu.Float](t gpu.Thread, data []T, by T) {
+	for k := range builtin.Few {
+		if i := nth(t, k); i < len(data) {
+			data[i] *= by
+		}
+	}
+}
+
 // Combine sets each element to op of those of a and b.
 //
 //gpu:unchecked
@@ -58,43 +69,33 @@ func PlaceColumnMajor[T any](t gpu.Thread, dst, src []T, first int, shape []int)
 	}
 }
 
-// mix is the output function of SplitMix64.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-// random is number i of a seed's sequence.
-func random(seed uint64, i int) uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	return mix(mix(seed+golden) + uint64(i)*golden)
-}
-
 // Normals sets the elements to normal random numbers, two at a time, by the method of Box and Muller.
 //
 //gpu:unchecked
-func Normals[A gpu.Float, U any](t gpu.Thread, dst []U, seed uint64, store func(A) U) {
+func Normals[A gpu.Float, U any](t gpu.Thread, dst []U, seed int, store func(A) U) {
 	const steps = 1 << 53
-	i := 2 * t.X
-	if i >= len(dst) {
-		return
-	}
-	radius := gpu.Sqrt(-2 * gpu.Log(A(random(seed, i)>>11+1)/A(int64(steps))))
-	angle := A(int64(random(seed, i+1))>>11) / A(int64(steps/4)) * quarterTurn[A]()
-	dst[i] = store(radius * gpu.Cos(angle))
-	if i+1 < len(dst) {
-		dst[i+1] = store(radius * gpu.Sin(angle))
+	for k := range builtin.Few {
+		i := 2 * nth(t, k)
+		if i >= len(dst) {
+			return
+		}
+		radius := gpu.Sqrt(-2 * gpu.Log(A(gpu.Random(seed, i)>>11+1)/A(int64(steps))))
+		angle := A(int64(gpu.Random(seed, i+1))>>11) / A(int64(steps/4)) * quarterTurn[A]()
+		re, im := gpu.Cos(angle), gpu.Sin(angle)
+		dst[i] = store(radius * re)
+		if i+1 < len(dst) {
+			dst[i+1] = store(radius * im)
+		}
 	}
 }
 
 // Randomize sets each element to a random integer that leaves some of 64 bits spare, times scale.
 //
 //gpu:unchecked
-func Randomize[T gpu.Number](t gpu.Thread, dst []T, seed uint64, spareBits uint8, scale T) {
+func Randomize[T gpu.Number](t gpu.Thread, dst []T, seed int, spareBits uint8, scale T) {
 	for k := range builtin.Few {
 		if i := nth(t, k); i < len(dst) {
-			dst[i] = T(random(seed, i)>>spareBits) * scale
+			dst[i] = T(gpu.Random(seed, i)>>spareBits) * scale
 		}
 	}
 }

@@ -53,7 +53,9 @@ func JoinFour[A gpu.Float](t gpu.Thread, dst, src []pair[A], n, inner, span int,
 	at := func(r int) pair[A] { return src[start+(j+r*quarter)*inner] }
 	a, b, c, d := at(0), at(1), at(2), at(3)
 	if k > 0 {
-		b, c, d = b.times(root(k, 4*span, sign)), c.times(root(2*k, 4*span, sign)), d.times(root(3*k, 4*span, sign))
+		once := root(k, 4*span, sign)
+		twice := once.times(once)
+		b, c, d = b.times(once), c.times(twice), d.times(twice.times(once))
 	}
 	evenSum, evenDifference, oddSum, oddDifference := a.plus(c), a.minus(c), b.plus(d), b.minus(d)
 	turned := pair[A]{-sign * oddDifference.im, sign * oddDifference.re}

@@ -112,27 +112,31 @@ func binOf[A gpu.Number](v A, edges []A, perUnit float32) int32 {
 	return low
 }
 
-// CountBins adds to counts, whose each number is two words, since not every device has atomics of 64 bits.
+// CountBins adds to counts, of which a bin has so many words. A thread has so many batches of elements.
 //
 //gpu:unchecked
-func CountBins[T any, A gpu.Number](t gpu.Thread, counts []uint32, src []T, edges []A, perUnit float32, load func(T) A) {
+func CountBins[T any, A gpu.Number, U gpu.Word](t gpu.Thread, counts []U, words int, src []T, edges []A, perUnit float32, steps int, load func(T) A) {
 	own, bins := gpu.Shared[[builtin.SharedBins]uint32](t), len(edges)-1
-	add := func(bin int, n uint32) {
-		if before := gpu.AtomicAdd(&counts[2*bin], n); before+n < before {
-			gpu.AtomicAdd(&counts[2*bin+1], 1)
-		}
-	}
+	add := func(bin int, n uint32) { gpu.AtomicAdd(&counts[words*bin], U(n)) }
 	low, high := edges[0], edges[bins]
-	for k := range builtin.HistogramRun {
-		i := (t.BlockIdx.X*builtin.HistogramRun+k)*t.BlockDim.X + t.ThreadIdx.X
-		if i >= len(src) {
-			break
+	for step := range steps {
+		var values [builtin.Batch]T
+		first := (t.BlockIdx.X*steps+step)*builtin.Batch*t.BlockDim.X + t.ThreadIdx.X
+		for k := range builtin.Batch {
+			values[k] = src[min(first+k*t.BlockDim.X, len(src)-1)]
 		}
-		if v := load(src[i]); v >= low && v <= high {
-			if bin := binOf(v, edges, perUnit); bins <= builtin.SharedBins {
-				gpu.AtomicAdd(&own[bin], 1)
-			} else {
-				add(int(bin), 1)
+		var found [builtin.Batch]int32
+		for k := range builtin.Batch {
+			found[k] = -1
+			if v := load(values[k]); first+k*t.BlockDim.X < len(src) && v >= low && v <= high {
+				found[k] = binOf(v, edges, perUnit)
+			}
+		}
+		for k := range builtin.Batch {
+			if found[k] >= 0 && bins <= builtin.SharedBins {
+				gpu.AtomicAdd(&own[found[k]], 1)
+			} else if found[k] >= 0 {
+				add(int(found[k]), 1)
 			}
 		}
 	}

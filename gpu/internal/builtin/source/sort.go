@@ -61,19 +61,32 @@ func Foremost(a, b builtin.Ranked) builtin.Ranked {
 // SortByCounting puts each element after all that come before it, and its index too unless indexes is empty. One launch sorts a short buffer.
 //
 //gpu:unchecked
+//gpu:trusted
 func SortByCounting[T unsigned](t gpu.Thread, dst, src []T, indexes []int, order builtin.Order) {
-	if t.X >= len(src) {
-		return
-	}
-	own, key, place := int32(t.X), keyOf(src[t.X], order), int32(0)
-	for i := range int32(len(src)) {
-		if other := keyOf(src[i], order); other < key || other == key && i < own {
-			place++
+	const counters = builtin.Counters
+	before := gpu.Shared[[rows]int32](t)
+	for row := range ownRows(t) {
+		own := int32(min((t.BlockIdx.X*rows+int(row))/counters, len(src)-1))
+		key, count := keyOf(src[own], order), int32(0)
+		for i := int32(row % counters); i < int32(len(src)); i += counters {
+			if other := keyOf(src[i], order); other < key || other == key && i < own {
+				count++
+			}
 		}
+		before[row] = count
 	}
-	dst[place] = src[t.X]
-	if len(indexes) > 0 {
-		indexes[place] = t.X
+	t.Sync()
+	for row := range ownRows(t) {
+		if own := (t.BlockIdx.X*rows + int(row)) / counters; row%counters == 0 && own < len(src) {
+			var place int32
+			for k := range uint32(counters) {
+				place += before[row+k]
+			}
+			dst[place] = src[own]
+			if len(indexes) > 0 {
+				indexes[place] = own
+			}
+		}
 	}
 }
 
@@ -198,18 +211,27 @@ func MoveByDigit[T unsigned, A, U gpu.Number](t gpu.Thread, dst, src []T, dstInd
 		}
 	}
 	t.Sync()
+	last := uint32(min(len(src)-tileFrom, sortTile) - 1)
 	for row := range ownRows(t) {
-		for k := range sortRow {
-			if place := k*rows + int(row); tileFrom+place < len(src) {
-				entry := ordered[place]
-				from, to := tileFrom+int(entry/digits), shifts[entry%digits]+place
-				dst[to] = src[from]
-				if len(srcIndexes) > 0 {
-					dstIndexes[to] = U(srcIndexes[from])
-				} else if len(dstIndexes) > 0 {
-					dstIndexes[to] = U(from)
+		// scatter reads all of a thread's values before it writes any, so that those loads are in flight together.
+		scatter := func(read func(k uint32, from int), write func(k uint32, to int)) {
+			for k := range uint32(sortRow) {
+				read(k, tileFrom+int(ordered[min(k*rows+row, last)]/digits))
+			}
+			for k := range uint32(sortRow) {
+				if place := k*rows + row; place <= last {
+					write(k, shifts[ordered[place]%digits]+int(place))
 				}
 			}
+		}
+		var values [sortRow]T
+		scatter(func(k uint32, from int) { values[k] = src[from] }, func(k uint32, to int) { dst[to] = values[k] })
+		var indexes [sortRow]U
+		writeIndex := func(k uint32, to int) { dstIndexes[to] = indexes[k] }
+		if len(srcIndexes) > 0 {
+			scatter(func(k uint32, from int) { indexes[k] = U(srcIndexes[from]) }, writeIndex)
+		} else if len(dstIndexes) > 0 {
+			scatter(func(k uint32, from int) { indexes[k] = U(from) }, writeIndex)
 		}
 	}
 }
