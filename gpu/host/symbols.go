@@ -72,6 +72,9 @@ var Symbols = map[string]func() table{
 			"Restorer":        (*gpu_internal_device.Restorer)(nil),
 			"SavedBlock":      (*gpu_internal_device.SavedBlock)(nil),
 			"Size":            gpu_internal_device.Size,
+			"ThreeDigits":     gpu_internal_device.ThreeDigits,
+			"Timing":          (*gpu_internal_device.Timing)(nil),
+			"TotalTime":       gpu_internal_device.TotalTime,
 		}
 	},
 	"github.com/gpush/gpush/gpu/internal/files": func() table {

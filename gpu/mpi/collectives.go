@@ -116,7 +116,13 @@ func Allreduce(b any, how Op) {
 	for number.Kind() == reflect.Array {
 		number = number.Elem()
 	}
-	if kind := number.Kind(); kind < reflect.Int || kind > reflect.Float64 || kind == reflect.Uintptr {
+	scalar := buffer.ElementOf(op, number)
+	if scalar.IsComplex() && how != Sum {
+		fail(op, "complex numbers can only be added up")
+	} else if scalar.IsComplex() {
+		number = scalar.Part().Host
+	}
+	if !scalar.IsNumber() || number.Kind() == reflect.Uintptr {
 		fail(op, "the elements are %v, not numbers or arrays of them", d.elem)
 	} else if how < Sum || how > Max {
 		fail(op, "%d is not mpi.Sum, mpi.Prod, mpi.Min or mpi.Max", how)
@@ -126,6 +132,8 @@ func Allreduce(b any, how Op) {
 	defer end()
 	switch {
 	case w == nil:
+	case scalar.Half() != nil:
+		reduceHalves(w, d, scalar.Half(), how)
 	case risky:
 		reduceExactly(w, d, number, how)
 	case !reduceDirectly(w, d, number, how):

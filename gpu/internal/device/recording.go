@@ -50,7 +50,7 @@ func BeingRecorded() *Recording {
 // RefuseRecording is called by an operation that cannot be recorded.
 func RefuseRecording(op string) {
 	if BeingRecorded() != nil {
-		Fail(op, "this cannot be recorded: a graph holds only launches, Map, Fill, Scan and copies between buffers")
+		Fail(op, "this cannot be recorded: a graph holds only launches, Map, Fill, Scan, MatMul into a given buffer, and copies between buffers")
 	}
 }
 
