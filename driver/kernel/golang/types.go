@@ -85,11 +85,13 @@ func (c *compiler) convertType(t types.Type) *kernel.Type {
 			basic := *kernel.Scalar(kind)
 			basic.Name = t.Name()
 			return &basic
-		} else if t.Kind() == types.String || t.Kind() == types.UntypedNil {
+		}
+		switch t.Kind() {
+		case types.String, types.UntypedNil:
 			return &kernel.Type{Kind: staticKind, Name: t.Name(), Key: t.Name()}
-		} else if t.Kind() == types.Complex64 {
+		case types.Complex64:
 			return complexType(kernel.Scalar(kernel.Float32))
-		} else if t.Kind() == types.Complex128 {
+		case types.Complex128:
 			return complexType(kernel.Scalar(kernel.Float64))
 		}
 	case *types.Named:

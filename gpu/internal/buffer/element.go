@@ -118,10 +118,10 @@ func (e *Element) ValueAt(p unsafe.Pointer) any { return reflect.NewAt(e.Host, p
 
 // SetNumber stores f, rounded, in the float of any width at p. It reports false if f is finite and that is not.
 func (e *Element) SetNumber(p unsafe.Pointer, f float64) (fits bool) {
-	switch {
-	case e.Kind == kernel.Float64:
+	switch e.Kind {
+	case kernel.Float64:
 		*(*float64)(p), fits = f, true
-	case e.Kind == kernel.Float32:
+	case kernel.Float32:
 		*(*float32)(p), fits = float32(f), math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0)
 	default:
 		*(*uint16)(p), fits = e.Half().Round(f)

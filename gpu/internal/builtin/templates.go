@@ -2158,7 +2158,7 @@ var t$37 bool
 				if either(eq(result, result$2), lt(distance, mul(tolerance, size))) {
 					distance = convert[A](0)
 				}
-				isFinite = eq(sub(size, size), convert[A](0))
+				isFinite = eq(mul(size, convert[A](0)), convert[A](0))
 				if not(isFinite) {
 					size = convert[A](0)
 				}
@@ -2192,7 +2192,7 @@ var t$37 bool
 						if either(eq(result$3, result$4), lt(distance$2, mul(tolerance, size$2))) {
 							distance$2 = convert[A](0)
 						}
-						isFinite$2 = eq(sub(size$2, size$2), convert[A](0))
+						isFinite$2 = eq(mul(size$2, convert[A](0)), convert[A](0))
 						if not(isFinite$2) {
 							size$2 = convert[A](0)
 						}
@@ -2236,7 +2236,7 @@ var t$37 bool
 						if either(eq(result$5, result$6), lt(distance$3, mul(tolerance, size$3))) {
 							distance$3 = convert[A](0)
 						}
-						isFinite$3 = eq(sub(size$3, size$3), convert[A](0))
+						isFinite$3 = eq(mul(size$3, convert[A](0)), convert[A](0))
 						if not(isFinite$3) {
 							size$3 = convert[A](0)
 						}

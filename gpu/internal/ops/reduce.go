@@ -144,10 +144,10 @@ func Mean(a *buffer.Array) float64 {
 	case a.Element.IsInteger():
 		sum, _ = bigOf(exactSum(op, a)).Float64()
 	case a.On().Info.Features.Float64 || a.Element.Size == 8:
-		Sum(op, a, reflect.TypeOf(sum), unsafe.Pointer(&sum))
+		Sum(op, a, reflect.TypeFor[float64](), unsafe.Pointer(&sum))
 	default:
 		var short float32
-		Sum(op, a, reflect.TypeOf(short), unsafe.Pointer(&short))
+		Sum(op, a, reflect.TypeFor[float32](), unsafe.Pointer(&short))
 		sum = float64(short)
 	}
 	return sum / float64(a.N)

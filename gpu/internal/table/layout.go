@@ -34,11 +34,12 @@ func sampleOf(text []byte, start int, separator rune) (rows []row) {
 	r := newReader(text[start:], separator)
 	for tries := 0; tries < sampleRows; {
 		cells, err := r.Read()
-		if err == io.EOF {
-			break
-		} else if err != nil {
+		switch {
+		case err == io.EOF:
+			return rows
+		case err != nil:
 			tries++
-		} else if used(cells) > 0 {
+		case used(cells) > 0:
 			rows, tries = append(rows, row{cells, start + int(r.InputOffset())}), tries+1
 		}
 	}

@@ -19,7 +19,7 @@ func MeasureStrays[T any, A gpu.Float](t gpu.Thread, totals []strays[A], got, wa
 		if g == w || distance < tolerance*size {
 			distance = 0
 		}
-		if isFinite := size-size == 0; !isFinite {
+		if isFinite := size*0 == 0; !isFinite {
 			size = 0
 		}
 		return strays[A]{distance, size}
