@@ -3,6 +3,7 @@ package randprog
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -95,7 +96,7 @@ func (g *indexes) declare() string {
 
 func (g *indexes) block(depth int, declared ...string) {
 	names, mutable := g.names, g.mutable
-	g.names = append(names[:len(names):len(names)], declared...)
+	g.names = slices.Concat(names, declared)
 	for range g.IntN(3) {
 		g.statement(depth)
 	}
