@@ -3464,16 +3464,72 @@ func "Permute"(buffer dst *T dst_len, buffer src *T src_len, value axes Strides)
 var i int64
 var from int64
 var to int64
-var i$2 int64
-var axis int64
 var t int64
-var at int64
 var t$2 int64
+var at int64
 var t$3 int64
 var t$4 int64
 var t$5 int64
 var t$6 int64
 var t$7 int64
+var t$8 int64
+var t$9 int64
+var at$2 int64
+var t$10 int64
+var t$11 int64
+var t$12 int64
+var t$13 int64
+var t$14 int64
+var t$15 int64
+var t$16 int64
+var at$3 int64
+var t$17 int64
+var t$18 int64
+var t$19 int64
+var t$20 int64
+var t$21 int64
+var t$22 int64
+var t$23 int64
+var at$4 int64
+var t$24 int64
+var t$25 int64
+var t$26 int64
+var t$27 int64
+var t$28 int64
+var t$29 int64
+var t$30 int64
+var at$5 int64
+var t$31 int64
+var t$32 int64
+var t$33 int64
+var t$34 int64
+var t$35 int64
+var t$36 int64
+var t$37 int64
+var at$6 int64
+var t$38 int64
+var t$39 int64
+var t$40 int64
+var t$41 int64
+var t$42 int64
+var t$43 int64
+var t$44 int64
+var at$7 int64
+var t$45 int64
+var t$46 int64
+var t$47 int64
+var t$48 int64
+var t$49 int64
+var t$50 int64
+var t$51 int64
+var at$8 int64
+var t$52 int64
+var t$53 int64
+var t$54 int64
+var t$55 int64
+var t$56 int64
+var t$57 int64
+var t$58 int64
 var from$2 int64
 {
 	if lt(global.x, dst_len) {
@@ -3481,35 +3537,130 @@ var from$2 int64
 			i = global.x
 			from = 0
 			to = 0
-			i$2 = 0
-			b1: loop {
-				if not(lt(i$2, 8)) {
-					exit b1
-				}
-				axis = i$2
-				if lt(axis, field(axes, 0)) {
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					t = element(field(axes, 1), axis)
-					fail eq(t, 0) Printf("runtime error: integer divide by zero")
-					at = select(eq(t, -1), 0, rem(i, t))
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					t$2 = element(field(axes, 1), axis)
-					fail eq(t$2, 0) Printf("runtime error: integer divide by zero")
-					t$3 = add(from, mul(at, element(field(axes, 2), axis)))
-					t$4 = add(to, mul(at, element(field(axes, 3), axis)))
-					t$5 = select(eq(t$2, -1), neg(i), div(i, t$2))
-					from = t$3
-					to = t$4
-					i = t$5
-				}
-				i$2 = add(i$2, 1)
+			if lt(0, field(axes, 0)) {
+				t = element(field(axes, 1), 0)
+				fail eq(t, 0) Printf("runtime error: integer divide by zero")
+				t$2 = i
+				at = select(eq(t, -1), 0, rem(t$2, t))
+				t$3 = element(field(axes, 1), 0)
+				fail eq(t$3, 0) Printf("runtime error: integer divide by zero")
+				t$4 = i
+				t$5 = add(from, mul(at, element(field(axes, 2), 0)))
+				t$6 = add(to, mul(at, element(field(axes, 3), 0)))
+				t$7 = select(eq(t$3, -1), neg(t$4), div(t$4, t$3))
+				from = t$5
+				to = t$6
+				i = t$7
 			}
-			t$6 = from
-			t$7 = to
-			from = t$6
-			to = t$7
+			if lt(1, field(axes, 0)) {
+				t$8 = element(field(axes, 1), 1)
+				fail eq(t$8, 0) Printf("runtime error: integer divide by zero")
+				t$9 = i
+				at$2 = select(eq(t$8, -1), 0, rem(t$9, t$8))
+				t$10 = element(field(axes, 1), 1)
+				fail eq(t$10, 0) Printf("runtime error: integer divide by zero")
+				t$11 = i
+				t$12 = add(from, mul(at$2, element(field(axes, 2), 1)))
+				t$13 = add(to, mul(at$2, element(field(axes, 3), 1)))
+				t$14 = select(eq(t$10, -1), neg(t$11), div(t$11, t$10))
+				from = t$12
+				to = t$13
+				i = t$14
+			}
+			if lt(2, field(axes, 0)) {
+				t$15 = element(field(axes, 1), 2)
+				fail eq(t$15, 0) Printf("runtime error: integer divide by zero")
+				t$16 = i
+				at$3 = select(eq(t$15, -1), 0, rem(t$16, t$15))
+				t$17 = element(field(axes, 1), 2)
+				fail eq(t$17, 0) Printf("runtime error: integer divide by zero")
+				t$18 = i
+				t$19 = add(from, mul(at$3, element(field(axes, 2), 2)))
+				t$20 = add(to, mul(at$3, element(field(axes, 3), 2)))
+				t$21 = select(eq(t$17, -1), neg(t$18), div(t$18, t$17))
+				from = t$19
+				to = t$20
+				i = t$21
+			}
+			if lt(3, field(axes, 0)) {
+				t$22 = element(field(axes, 1), 3)
+				fail eq(t$22, 0) Printf("runtime error: integer divide by zero")
+				t$23 = i
+				at$4 = select(eq(t$22, -1), 0, rem(t$23, t$22))
+				t$24 = element(field(axes, 1), 3)
+				fail eq(t$24, 0) Printf("runtime error: integer divide by zero")
+				t$25 = i
+				t$26 = add(from, mul(at$4, element(field(axes, 2), 3)))
+				t$27 = add(to, mul(at$4, element(field(axes, 3), 3)))
+				t$28 = select(eq(t$24, -1), neg(t$25), div(t$25, t$24))
+				from = t$26
+				to = t$27
+				i = t$28
+			}
+			if lt(4, field(axes, 0)) {
+				t$29 = element(field(axes, 1), 4)
+				fail eq(t$29, 0) Printf("runtime error: integer divide by zero")
+				t$30 = i
+				at$5 = select(eq(t$29, -1), 0, rem(t$30, t$29))
+				t$31 = element(field(axes, 1), 4)
+				fail eq(t$31, 0) Printf("runtime error: integer divide by zero")
+				t$32 = i
+				t$33 = add(from, mul(at$5, element(field(axes, 2), 4)))
+				t$34 = add(to, mul(at$5, element(field(axes, 3), 4)))
+				t$35 = select(eq(t$31, -1), neg(t$32), div(t$32, t$31))
+				from = t$33
+				to = t$34
+				i = t$35
+			}
+			if lt(5, field(axes, 0)) {
+				t$36 = element(field(axes, 1), 5)
+				fail eq(t$36, 0) Printf("runtime error: integer divide by zero")
+				t$37 = i
+				at$6 = select(eq(t$36, -1), 0, rem(t$37, t$36))
+				t$38 = element(field(axes, 1), 5)
+				fail eq(t$38, 0) Printf("runtime error: integer divide by zero")
+				t$39 = i
+				t$40 = add(from, mul(at$6, element(field(axes, 2), 5)))
+				t$41 = add(to, mul(at$6, element(field(axes, 3), 5)))
+				t$42 = select(eq(t$38, -1), neg(t$39), div(t$39, t$38))
+				from = t$40
+				to = t$41
+				i = t$42
+			}
+			if lt(6, field(axes, 0)) {
+				t$43 = element(field(axes, 1), 6)
+				fail eq(t$43, 0) Printf("runtime error: integer divide by zero")
+				t$44 = i
+				at$7 = select(eq(t$43, -1), 0, rem(t$44, t$43))
+				t$45 = element(field(axes, 1), 6)
+				fail eq(t$45, 0) Printf("runtime error: integer divide by zero")
+				t$46 = i
+				t$47 = add(from, mul(at$7, element(field(axes, 2), 6)))
+				t$48 = add(to, mul(at$7, element(field(axes, 3), 6)))
+				t$49 = select(eq(t$45, -1), neg(t$46), div(t$46, t$45))
+				from = t$47
+				to = t$48
+				i = t$49
+			}
+			if lt(7, field(axes, 0)) {
+				t$50 = element(field(axes, 1), 7)
+				fail eq(t$50, 0) Printf("runtime error: integer divide by zero")
+				t$51 = i
+				at$8 = select(eq(t$50, -1), 0, rem(t$51, t$50))
+				t$52 = element(field(axes, 1), 7)
+				fail eq(t$52, 0) Printf("runtime error: integer divide by zero")
+				t$53 = i
+				t$54 = add(from, mul(at$8, element(field(axes, 2), 7)))
+				t$55 = add(to, mul(at$8, element(field(axes, 3), 7)))
+				t$56 = select(eq(t$52, -1), neg(t$53), div(t$53, t$52))
+				from = t$54
+				to = t$55
+				i = t$56
+			}
+			t$57 = from
+			t$58 = to
+			from = t$57
+			to = t$58
 		}
 		from$2 = from
 		unchecked fail ge(convert[uint64](from$2), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 from$2, int64 src_len)
@@ -5464,11 +5615,9 @@ shared corner [4]int64
 var i int64
 var from int64
 var to int64
-var i$2 int64
-var axis int64
 var t int64
-var at int64
 var t$2 int64
+var at int64
 var t$3 int64
 var t$4 int64
 var t$5 int64
@@ -5476,96 +5625,249 @@ var t$6 int64
 var t$7 int64
 var t$8 int64
 var t$9 int64
+var at$2 int64
 var t$10 int64
 var t$11 int64
 var t$12 int64
 var t$13 int64
 var t$14 int64
 var t$15 int64
+var t$16 int64
+var at$3 int64
+var t$17 int64
+var t$18 int64
+var t$19 int64
+var t$20 int64
+var t$21 int64
+var t$22 int64
+var t$23 int64
+var at$4 int64
+var t$24 int64
+var t$25 int64
+var t$26 int64
+var t$27 int64
+var t$28 int64
+var t$29 int64
+var t$30 int64
+var at$5 int64
+var t$31 int64
+var t$32 int64
+var t$33 int64
+var t$34 int64
+var t$35 int64
+var t$36 int64
+var t$37 int64
+var at$6 int64
+var t$38 int64
+var t$39 int64
+var t$40 int64
+var t$41 int64
+var t$42 int64
+var t$43 int64
+var t$44 int64
+var at$7 int64
+var t$45 int64
+var t$46 int64
+var t$47 int64
+var t$48 int64
+var t$49 int64
+var t$50 int64
+var t$51 int64
+var at$8 int64
+var t$52 int64
+var t$53 int64
+var t$54 int64
+var t$55 int64
+var t$56 int64
+var t$57 int64
+var t$58 int64
+var t$59 int64
+var t$60 int64
+var t$61 int64
+var t$62 int64
+var t$63 int64
+var t$64 int64
+var t$65 int64
+var t$66 int64
 var from$2 int64
 var to$2 int64
 var columns int64
 var lines int64
 var leaving int64
-var t$16 int64
-var i$3 int64
+var t$67 int64
+var i$2 int64
 var k int64
 var row uint32
 var values [4]T
-var i$4 int64
+var i$3 int64
 var k$2 int64
 var y int64
 var x int64
-var t$17 int64
-var t$18 int64
-var t$19 int64
-var i$5 int64
+var t$68 int64
+var t$69 int64
+var t$70 int64
+var i$4 int64
 var k$3 int64
-var t$20 int64
-var t$21 uint32
-var t$22 bool
+var t$71 int64
+var t$72 uint32
+var t$73 bool
 var leaving$2 int64
-var t$23 int64
-var i$6 int64
+var t$74 int64
+var i$5 int64
 var k$4 int64
 var row$2 uint32
-var i$7 int64
+var i$6 int64
 var k$5 int64
 var x$2 int64
 var y$2 int64
-var t$24 int64
-var t$25 bool
+var t$75 int64
+var t$76 bool
 {
 	if eq(thread.x, 0) {
 		"locate" {
 			i = block.x
 			from = 0
 			to = 0
-			i$2 = 0
-			b1: loop {
-				if not(lt(i$2, 8)) {
-					exit b1
-				}
-				axis = i$2
-				if lt(axis, field(axes, 0)) {
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					t = element(field(axes, 1), axis)
-					fail eq(t, 0) Printf("runtime error: integer divide by zero")
-					at = select(eq(t, -1), 0, rem(i, t))
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					unchecked fail ge(convert[uint64](axis), 8:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 axis, int64 8)
-					t$2 = element(field(axes, 1), axis)
-					fail eq(t$2, 0) Printf("runtime error: integer divide by zero")
-					t$3 = add(from, mul(at, element(field(axes, 2), axis)))
-					t$4 = add(to, mul(at, element(field(axes, 3), axis)))
-					t$5 = select(eq(t$2, -1), neg(i), div(i, t$2))
-					from = t$3
-					to = t$4
-					i = t$5
-				}
-				i$2 = add(i$2, 1)
+			if lt(0, field(axes, 0)) {
+				t = element(field(axes, 1), 0)
+				fail eq(t, 0) Printf("runtime error: integer divide by zero")
+				t$2 = i
+				at = select(eq(t, -1), 0, rem(t$2, t))
+				t$3 = element(field(axes, 1), 0)
+				fail eq(t$3, 0) Printf("runtime error: integer divide by zero")
+				t$4 = i
+				t$5 = add(from, mul(at, element(field(axes, 2), 0)))
+				t$6 = add(to, mul(at, element(field(axes, 3), 0)))
+				t$7 = select(eq(t$3, -1), neg(t$4), div(t$4, t$3))
+				from = t$5
+				to = t$6
+				i = t$7
 			}
-			t$6 = from
-			t$7 = to
-			from = t$6
-			to = t$7
+			if lt(1, field(axes, 0)) {
+				t$8 = element(field(axes, 1), 1)
+				fail eq(t$8, 0) Printf("runtime error: integer divide by zero")
+				t$9 = i
+				at$2 = select(eq(t$8, -1), 0, rem(t$9, t$8))
+				t$10 = element(field(axes, 1), 1)
+				fail eq(t$10, 0) Printf("runtime error: integer divide by zero")
+				t$11 = i
+				t$12 = add(from, mul(at$2, element(field(axes, 2), 1)))
+				t$13 = add(to, mul(at$2, element(field(axes, 3), 1)))
+				t$14 = select(eq(t$10, -1), neg(t$11), div(t$11, t$10))
+				from = t$12
+				to = t$13
+				i = t$14
+			}
+			if lt(2, field(axes, 0)) {
+				t$15 = element(field(axes, 1), 2)
+				fail eq(t$15, 0) Printf("runtime error: integer divide by zero")
+				t$16 = i
+				at$3 = select(eq(t$15, -1), 0, rem(t$16, t$15))
+				t$17 = element(field(axes, 1), 2)
+				fail eq(t$17, 0) Printf("runtime error: integer divide by zero")
+				t$18 = i
+				t$19 = add(from, mul(at$3, element(field(axes, 2), 2)))
+				t$20 = add(to, mul(at$3, element(field(axes, 3), 2)))
+				t$21 = select(eq(t$17, -1), neg(t$18), div(t$18, t$17))
+				from = t$19
+				to = t$20
+				i = t$21
+			}
+			if lt(3, field(axes, 0)) {
+				t$22 = element(field(axes, 1), 3)
+				fail eq(t$22, 0) Printf("runtime error: integer divide by zero")
+				t$23 = i
+				at$4 = select(eq(t$22, -1), 0, rem(t$23, t$22))
+				t$24 = element(field(axes, 1), 3)
+				fail eq(t$24, 0) Printf("runtime error: integer divide by zero")
+				t$25 = i
+				t$26 = add(from, mul(at$4, element(field(axes, 2), 3)))
+				t$27 = add(to, mul(at$4, element(field(axes, 3), 3)))
+				t$28 = select(eq(t$24, -1), neg(t$25), div(t$25, t$24))
+				from = t$26
+				to = t$27
+				i = t$28
+			}
+			if lt(4, field(axes, 0)) {
+				t$29 = element(field(axes, 1), 4)
+				fail eq(t$29, 0) Printf("runtime error: integer divide by zero")
+				t$30 = i
+				at$5 = select(eq(t$29, -1), 0, rem(t$30, t$29))
+				t$31 = element(field(axes, 1), 4)
+				fail eq(t$31, 0) Printf("runtime error: integer divide by zero")
+				t$32 = i
+				t$33 = add(from, mul(at$5, element(field(axes, 2), 4)))
+				t$34 = add(to, mul(at$5, element(field(axes, 3), 4)))
+				t$35 = select(eq(t$31, -1), neg(t$32), div(t$32, t$31))
+				from = t$33
+				to = t$34
+				i = t$35
+			}
+			if lt(5, field(axes, 0)) {
+				t$36 = element(field(axes, 1), 5)
+				fail eq(t$36, 0) Printf("runtime error: integer divide by zero")
+				t$37 = i
+				at$6 = select(eq(t$36, -1), 0, rem(t$37, t$36))
+				t$38 = element(field(axes, 1), 5)
+				fail eq(t$38, 0) Printf("runtime error: integer divide by zero")
+				t$39 = i
+				t$40 = add(from, mul(at$6, element(field(axes, 2), 5)))
+				t$41 = add(to, mul(at$6, element(field(axes, 3), 5)))
+				t$42 = select(eq(t$38, -1), neg(t$39), div(t$39, t$38))
+				from = t$40
+				to = t$41
+				i = t$42
+			}
+			if lt(6, field(axes, 0)) {
+				t$43 = element(field(axes, 1), 6)
+				fail eq(t$43, 0) Printf("runtime error: integer divide by zero")
+				t$44 = i
+				at$7 = select(eq(t$43, -1), 0, rem(t$44, t$43))
+				t$45 = element(field(axes, 1), 6)
+				fail eq(t$45, 0) Printf("runtime error: integer divide by zero")
+				t$46 = i
+				t$47 = add(from, mul(at$7, element(field(axes, 2), 6)))
+				t$48 = add(to, mul(at$7, element(field(axes, 3), 6)))
+				t$49 = select(eq(t$45, -1), neg(t$46), div(t$46, t$45))
+				from = t$47
+				to = t$48
+				i = t$49
+			}
+			if lt(7, field(axes, 0)) {
+				t$50 = element(field(axes, 1), 7)
+				fail eq(t$50, 0) Printf("runtime error: integer divide by zero")
+				t$51 = i
+				at$8 = select(eq(t$50, -1), 0, rem(t$51, t$50))
+				t$52 = element(field(axes, 1), 7)
+				fail eq(t$52, 0) Printf("runtime error: integer divide by zero")
+				t$53 = i
+				t$54 = add(from, mul(at$8, element(field(axes, 2), 7)))
+				t$55 = add(to, mul(at$8, element(field(axes, 3), 7)))
+				t$56 = select(eq(t$52, -1), neg(t$53), div(t$53, t$52))
+				from = t$54
+				to = t$55
+				i = t$56
+			}
+			t$57 = from
+			t$58 = to
+			from = t$57
+			to = t$58
 		}
-		t$8 = from
-		t$9 = to
-		element(deref(address(corner)), 0) = t$8
-		element(deref(address(corner)), 1) = t$9
-		t$10 = element(field(axes, 1), 0)
-		fail eq(t$10, 0) Printf("runtime error: integer divide by zero")
-		t$11 = element(field(axes, 1), 0)
-		fail eq(t$11, 0) Printf("runtime error: integer divide by zero")
-		t$12 = element(field(axes, 1), 1)
-		fail eq(t$12, 0) Printf("runtime error: integer divide by zero")
-		t$13 = select(eq(t$11, -1), neg(block.x), div(block.x, t$11))
-		t$14 = sub(width, mul(select(eq(t$10, -1), 0, rem(block.x, t$10)), 32))
-		t$15 = sub(height, mul(select(eq(t$12, -1), 0, rem(t$13, t$12)), 32))
-		element(deref(address(corner)), 2) = t$14
-		element(deref(address(corner)), 3) = t$15
+		t$59 = from
+		t$60 = to
+		element(deref(address(corner)), 0) = t$59
+		element(deref(address(corner)), 1) = t$60
+		t$61 = element(field(axes, 1), 0)
+		fail eq(t$61, 0) Printf("runtime error: integer divide by zero")
+		t$62 = element(field(axes, 1), 0)
+		fail eq(t$62, 0) Printf("runtime error: integer divide by zero")
+		t$63 = element(field(axes, 1), 1)
+		fail eq(t$63, 0) Printf("runtime error: integer divide by zero")
+		t$64 = select(eq(t$62, -1), neg(block.x), div(block.x, t$62))
+		t$65 = sub(width, mul(select(eq(t$61, -1), 0, rem(block.x, t$61)), 32))
+		t$66 = sub(height, mul(select(eq(t$63, -1), 0, rem(t$64, t$63)), 32))
+		element(deref(address(corner)), 2) = t$65
+		element(deref(address(corner)), 3) = t$66
 	}
 	barrier
 	from$2 = element(deref(address(corner)), 0)
@@ -5574,80 +5876,80 @@ var t$25 bool
 	lines = element(deref(address(corner)), 3)
 	leaving = 0
 	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
-	t$16 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
-	i$3 = 0
-	b2: loop {
-		if not(lt(i$3, t$16)) {
-			exit b2
+	t$67 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$2 = 0
+	b1: loop {
+		if not(lt(i$2, t$67)) {
+			exit b1
 		}
-		k = i$3
+		k = i$2
 		fail ne(leaving, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
 		row = convert[uint32](add(mul(k, blockdim.x), thread.x))
 		values = zero:[4]T
+		i$3 = 0
+		b2: loop {
+			if not(lt(i$3, 4)) {
+				exit b2
+			}
+			k$2 = i$3
+			y = add(convert[int64](div(row, 32:uint32)), mul(k$2, 8))
+			x = convert[int64](rem(row, 32:uint32))
+			t$68 = min(y, sub(lines, 1))
+			t$69 = min(x, sub(columns, 1))
+			t$70 = add(add(from$2, mul(t$68, srcStep)), t$69)
+			unchecked fail ge(convert[uint64](t$70), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$70, int64 src_len)
+			unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
+			element(values, k$2) = deref(offset(src, t$70))
+			i$3 = add(i$3, 1)
+		}
 		i$4 = 0
 		b3: loop {
 			if not(lt(i$4, 4)) {
 				exit b3
 			}
-			k$2 = i$4
-			y = add(convert[int64](div(row, 32:uint32)), mul(k$2, 8))
-			x = convert[int64](rem(row, 32:uint32))
-			t$17 = min(y, sub(lines, 1))
-			t$18 = min(x, sub(columns, 1))
-			t$19 = add(add(from$2, mul(t$17, srcStep)), t$18)
-			unchecked fail ge(convert[uint64](t$19), convert[uint64](src_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$19, int64 src_len)
-			unchecked fail ge(convert[uint64](k$2), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$2, int64 4)
-			element(values, k$2) = deref(offset(src, t$19))
+			k$3 = i$4
+			unchecked fail ge(convert[uint64](k$3), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 4)
+			t$71 = add(convert[int64](div(row, 32:uint32)), mul(k$3, 8))
+			unchecked fail ge(convert[uint64](t$71), 32:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$71, int64 32)
+			t$72 = rem(row, 32:uint32)
+			unchecked fail ge(convert[uint64](t$72), 33:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$72, int64 33)
+			element(element(deref(address(square)), t$71), convert[int64](t$72)) = element(values, k$3)
 			i$4 = add(i$4, 1)
 		}
-		i$5 = 0
-		b4: loop {
-			if not(lt(i$5, 4)) {
-				exit b4
-			}
-			k$3 = i$5
-			unchecked fail ge(convert[uint64](k$3), 4:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 k$3, int64 4)
-			t$20 = add(convert[int64](div(row, 32:uint32)), mul(k$3, 8))
-			unchecked fail ge(convert[uint64](t$20), 32:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 t$20, int64 32)
-			t$21 = rem(row, 32:uint32)
-			unchecked fail ge(convert[uint64](t$21), 33:uint64) Printf("runtime error: index out of range [%d] with length %d", uint32 t$21, int64 33)
-			element(element(deref(address(square)), t$20), convert[int64](t$21)) = element(values, k$3)
-			i$5 = add(i$5, 1)
-		}
-		t$22 = eq(leaving, 0)
-		i$3 = add(i$3, 1)
+		t$73 = eq(leaving, 0)
+		i$2 = add(i$2, 1)
 	}
 	barrier
 	leaving$2 = 0
 	fail eq(blockdim.x, 0) Printf("runtime error: integer divide by zero")
-	t$23 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
-	i$6 = 0
-	b5: loop {
-		if not(lt(i$6, t$23)) {
-			exit b5
+	t$74 = select(eq(blockdim.x, -1), neg(256), div(256, blockdim.x))
+	i$5 = 0
+	b4: loop {
+		if not(lt(i$5, t$74)) {
+			exit b4
 		}
-		k$4 = i$6
+		k$4 = i$5
 		fail ne(leaving$2, 0) Printf("runtime error: range function continued iteration after function for loop body returned false")
 		row$2 = convert[uint32](add(mul(k$4, blockdim.x), thread.x))
-		i$7 = 0
-		b6: loop {
-			if not(lt(i$7, 4)) {
-				exit b6
+		i$6 = 0
+		b5: loop {
+			if not(lt(i$6, 4)) {
+				exit b5
 			}
-			k$5 = i$7
+			k$5 = i$6
 			x$2 = add(convert[int64](div(row$2, 32:uint32)), mul(k$5, 8))
 			y$2 = convert[int64](rem(row$2, 32:uint32))
 			if both(lt(x$2, columns), lt(y$2, lines)) {
 				unchecked fail ge(convert[uint64](y$2), 32:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 y$2, int64 32)
 				unchecked fail ge(convert[uint64](x$2), 33:uint64) Printf("runtime error: index out of range [%d] with length %d", int64 x$2, int64 33)
-				t$24 = add(add(to$2, mul(x$2, dstStep)), y$2)
-				unchecked fail ge(convert[uint64](t$24), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$24, int64 dst_len)
-				deref(offset(dst, t$24)) = element(element(deref(address(square)), y$2), x$2)
+				t$75 = add(add(to$2, mul(x$2, dstStep)), y$2)
+				unchecked fail ge(convert[uint64](t$75), convert[uint64](dst_len)) Printf("runtime error: index out of range [%d] with length %d", int64 t$75, int64 dst_len)
+				deref(offset(dst, t$75)) = element(element(deref(address(square)), y$2), x$2)
 			}
-			i$7 = add(i$7, 1)
+			i$6 = add(i$6, 1)
 		}
-		t$25 = eq(leaving$2, 0)
-		i$6 = add(i$6, 1)
+		t$76 = eq(leaving$2, 0)
+		i$5 = add(i$5, 1)
 	}
 }
 `}

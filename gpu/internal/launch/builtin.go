@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"reflect"
+	"slices"
 
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/gpu/internal/buffer"
@@ -119,7 +120,9 @@ func (b BuiltIn) load(op string, d *device.Device, args []any) *Kernel {
 	} else {
 		template = b.instantiate(op, b.Kernel)
 	}
-	template.Name = op
+	if template.Name = op; d.Info.Backend == "opencl" {
+		copyStructsFirst(template.Func)
+	}
 	code, err := template.Link(functions)
 	device.Must(op, err)
 	if shared := code.StaticShared(); shared > d.Info.Limits.Shared {
@@ -135,6 +138,16 @@ func (b BuiltIn) load(op string, d *device.Device, args []any) *Kernel {
 		return b.loadLean(op, d, args, k.attributes.Shared)
 	}
 	return k
+}
+
+// copyStructsFirst has k read its struct parameters at its start. Mesa warns that it may misread one under a condition.
+func copyStructsFirst(k *kernel.Func) {
+	for i, p := range k.Params {
+		if p.Kind == kernel.ByValue && p.Var.Type.IsAggregate() {
+			k.Params[i].Var = &kernel.Var{Name: p.Var.Name, Type: p.Var.Type}
+			k.Body.Body = slices.Insert(k.Body.Body, 0, kernel.Stmt(kernel.Set(p.Var, kernel.Use(k.Params[i].Var))))
+		}
+	}
 }
 
 // loadLean is load for a device that does not have the shared memory that b.Kernel needs.

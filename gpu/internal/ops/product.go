@@ -2,6 +2,7 @@ package ops
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpush/gpush/gpu/internal/buffer"
 	"github.com/gpush/gpush/gpu/internal/builtin"
@@ -86,7 +87,8 @@ func (w *work) multiply(c, a, b *buffer.Array, p builtin.Product) {
 		t.compute, load, addTerm = buffer.For[builtin.Int128](), builtin.Widen, builtin.AddWideTerm
 	}
 	store := storer(t.compute, t.write)
-	if t.compute.IsFloat() && min(p.M, p.N) >= minSquareSide && c.N*p.K >= minSquareTerms {
+	squaresPay := t.compute.IsFloat() && min(p.M, p.N) >= minSquareSide && c.N*p.K >= minSquareTerms
+	if crashesAtSquares := strings.Contains(w.d.Info.Model, "llvmpipe"); squaresPay && !crashesAtSquares {
 		args := []any{c, a, b, p, load, store}
 		if t.of(builtin.MultiplySquares).Threads(w.op, w.d, args...) == builtin.TileRows {
 			squares := c.N / (p.M * p.N) * buffer.Pieces(p.M, builtin.ProductSide) * buffer.Pieces(p.N, builtin.ProductSide)

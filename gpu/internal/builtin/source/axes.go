@@ -46,12 +46,21 @@ func AddComplex128(a, b complex128) complex128 { return a + b }
 
 // locate returns where an index over some axes leads in the source and in the result.
 func locate(s builtin.Strides, i int) (from, to int) {
-	for axis := range builtin.MaxAxes {
+	step := func(axis int) {
 		if axis < s.Axes {
 			at := i % s.Extent[axis]
 			from, to, i = from+at*s.From[axis], to+at*s.To[axis], i/s.Extent[axis]
 		}
 	}
+	// This is no loop, since Mesa's compiler crashes at a variable index into a kernel's argument.
+	step(0)
+	step(1)
+	step(2)
+	step(3)
+	step(4)
+	step(5)
+	step(6)
+	step(builtin.MaxAxes - 1)
 	return from, to
 }
 
