@@ -65,7 +65,9 @@ func (s *snapshot) restore() {
 		pair[0].Set(pair[1])
 	}
 	for name, a := range s.originals {
-		host.Copy(a, s.buffers[name])
+		if !a.Freed() { // as it is by a cell that frees a buffer and makes it again
+			host.Copy(a, s.buffers[name])
+		}
 	}
 }
 
