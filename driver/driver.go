@@ -136,11 +136,8 @@ type Launch struct {
 	Stream      Stream   // nil for the device's own sequence
 	Queue       int      // what stands for it in Faults; below kernel.Queues
 	Captured    bool     // into a Graph, so it may run again after a Sync
-	Traffic     *Traffic // if set, a device that can do so counts accesses to buffers here, and fails at a race among them
+	Traffic     *Traffic // if set, a device that can do so counts here what the kernel costs
 }
-
-// Traffic counts the accesses of threads to buffers. An atomic update is one of each.
-type Traffic struct{ Reads, Writes, Bytes int64 }
 
 // An Arg is a value, a stretch of a buffer, or, if it is neither, shared memory.
 type Arg struct {

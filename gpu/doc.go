@@ -26,7 +26,7 @@
 // # Devices
 //
 // The first use opens the device that the environment variable GPUSH_DEVICE names, or else the best that there is:
-// a CUDA GPU, an OpenCL GPU, or the built-in device "cpu", which also reports data races. [Use] changes to another.
+// a CUDA GPU, an OpenCL GPU, or the built-in device "cpu", which also runs CUDA C, and reports data races. [Use] changes to another.
 //
 // # Errors
 //

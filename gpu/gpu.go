@@ -69,11 +69,9 @@ func Launch(k, grid, block any, args ...any) { launch.Launch(k, grid, block, arg
 // They all run at once, so a grid that is larger than the device can hold is an error.
 func LaunchCooperative(k, grid, block any, args ...any) { launch.Cooperative(k, grid, block, args) }
 
-// FindRaces calls work, in which launches on the cpu device also fail at a data race on a buffer, as they do in %%profile.
-func FindRaces(work func()) {
-	_, err := device.Active().Profile(true, work)
-	device.Must("gpu.FindRaces", err)
-}
+// FindRaces calls work, and says so on standard error if that launches kernels where races go unseen.
+// Only the cpu device finds races, and it does so in every launch, with or without FindRaces.
+func FindRaces(work func()) { device.Must("gpu.FindRaces", device.Active().FindRaces(work)) }
 
 // SharedMemory is what [SharedMem] returns.
 type SharedMemory = buffer.SharedMemory

@@ -33,6 +33,7 @@ func (s *Session) profileCell(ctx context.Context, c cell.Cell) (err error) {
 			return s.placed(c, len(c.Text), failure)
 		}
 		display.Show(display.Output{Bundle: profileTable(entries)})
+		s.showCosts(entries)
 	}
 	return err
 }

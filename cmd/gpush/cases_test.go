@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/gpush/gpush/driver/cuda"
+	"github.com/gpush/gpush/internal/need"
 )
 
 // A case is a script that ends in comments which say what must happen:
@@ -100,6 +103,10 @@ func TestDocs(t *testing.T) {
 				script, home := example[1], "cpu"
 				if language := regexp.MustCompile(`%%(cuda|opencl)`).FindStringSubmatch(script); language != nil {
 					home = language[1]
+				}
+				if filepath.Base(path) == "simulator.md" && home == "cuda" {
+					need.Tool(t, "NVRTC", cuda.Backend{}.Ready())
+					home = "cpu"
 				}
 				if device != home {
 					continue

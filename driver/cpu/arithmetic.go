@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/gpush/gpush/driver/kernel"
@@ -52,9 +53,10 @@ func get[T number](v vector, l int32) T { return *(*T)(unsafe.Pointer(&v[l])) }
 func put[T number](v vector, l int32, value T) {
 	if half := T(1) / 2; half == 0 { // an integer; the compiler decides this
 		v[l] = uint64(value)
+	} else if unsafe.Sizeof(value) == 4 {
+		v[l] = bitsOf32(float32(value))
 	} else {
-		v[l] = 0
-		*(*T)(unsafe.Pointer(&v[l])) = value
+		v[l] = math.Float64bits(float64(value))
 	}
 }
 
@@ -131,9 +133,9 @@ func numberOp[T number](op kernel.Op) operation {
 func integerOp[T integer](op kernel.Op) operation {
 	switch op {
 	case kernel.Div:
-		return each(func(x, y uint64) uint64 { return uint64(T(x) / T(y|truth(y == 0))) })
+		return each(func(x, y uint64) uint64 { return uint64(T(x) / T(y|truth(T(y) == 0))) })
 	case kernel.Rem:
-		return each(func(x, y uint64) uint64 { return uint64(T(x) % T(y|truth(y == 0))) })
+		return each(func(x, y uint64) uint64 { return uint64(T(x) % T(y|truth(T(y) == 0))) })
 	case kernel.And, kernel.Both:
 		return func(active lanes, x, y, out vector) {
 			for _, l := range active {
@@ -177,6 +179,8 @@ func unaryOp(e *kernel.Expr) operation {
 		return flip(1 << (8*to.Size - 1))
 	case e.Op == kernel.Neg:
 		return each(func(x, _ uint64) uint64 { return to.Wrap(-x) })
+	case e.Op == kernel.Bitcast && to.IsInteger():
+		return conversion[uint64](to)
 	case e.Op == kernel.Bitcast:
 		return each(func(x, _ uint64) uint64 { return to.Wrap(x) })
 	case from.Kind == kernel.Float32:

@@ -10,78 +10,109 @@ import (
 // A vector holds one value for each thread of a block: an integer extended to 64 bits, a float's bits, or an address.
 type vector = []uint64
 
-// lanes lists, in order, the threads that are running a statement.
+// lanes lists, in order, the threads that are running an instruction.
 type lanes = []int32
 
-// A block is a kernel compiled to closures, with the state of one block of threads. Each core has its own.
+// A block is a kernel compiled to closures, with the state of one block of threads. Each worker has its own.
 type block struct {
-	kernel        *kernel.Func
+	*function
 	lanes         int
 	dynamicShared int
-	body          step
+	code          []instruction
+	start         int // the kernel's first instruction
 	all           lanes
+	everyone      laneSet
+	room, spare   lanes // for the running threads, and for those that a branch splits from them
 
-	registers   map[*kernel.Var]vector
-	offsets     map[*kernel.Var]int // of variables in memory: in the shared memory, or in each thread's own
-	constants   map[uint64]vector
-	coordinates [kernel.Coordinates]vector
-	temps       []vector
-	lists       []lanes
-	labels      map[*kernel.Block]int32
-	private     []byte
-	privateSize int
-	shared      []byte
-	races       *raceDetector
-	sites       []kernel.Pos
-	messages    []*kernel.Message
+	registers    map[*kernel.Var]vector
+	offsets      map[*kernel.Var]int // of variables in memory: in the shared memory, or in each thread's own
+	constants    map[uint64]vector
+	coordinates  [kernel.Coordinates]vector
+	temps        []vector
+	labels       map[kernel.Stmt]*label
+	private      []byte
+	privateSize  int
+	shared       []byte
+	sharedWindow window
+	sites        []siteInfo
+	siteNumbers  map[siteInfo]site
+	messages     []*kernel.Message
+	calls
+
+	scheduler
+	clocks       clocks
+	observations uint64 // counts the instructions that have read atomically
+	touching     lanes  // the threads of the access that is being checked
+	touched      vector // and their addresses
+	undefined    map[*kernel.Var][]*cause
+	peeked       map[*kernel.Expr]operand
+	costs        []driver.Cost // by site, during a profile
+	counted      lanes
 
 	run      *run
 	index    [3]int
-	parked   []int32 // for each thread, the label of the block it has left, or 0
-	skipped  []site  // for each thread, a barrier that went on without it
-	owing    bool    // some thread has skipped one
 	log      []uint64
+	text     []byte // what printf has printed
 	fault    *kernel.Fault
 	patience int
 }
 
-func newBlock(k *kernel.Func, threads, dynamicShared int) *block {
+func newBlock(f *function, threads, dynamicShared int) *block {
 	b := &block{
-		kernel: k, lanes: threads, dynamicShared: dynamicShared, all: make(lanes, threads),
-		registers: map[*kernel.Var]vector{}, offsets: map[*kernel.Var]int{}, constants: map[uint64]vector{},
-		labels: map[*kernel.Block]int32{}, parked: make([]int32, threads), skipped: make([]site, threads),
+		function: f, lanes: threads, dynamicShared: dynamicShared, all: make(lanes, threads), room: make(lanes, threads), spare: make(lanes, threads),
+		registers: map[*kernel.Var]vector{}, offsets: map[*kernel.Var]int{}, constants: map[uint64]vector{}, labels: map[kernel.Stmt]*label{},
+		sites: []siteInfo{{}}, siteNumbers: map[siteInfo]site{{}: 0}, undefined: map[*kernel.Var][]*cause{}, peeked: map[*kernel.Expr]operand{},
+		scheduler: scheduler{skipped: make([]site, threads)},
+		clocks:    clocks{released: make([]uint32, threads), acquired: make([]uint32, threads), met: make([]uint32, threads)},
 	}
 	for i := range b.all {
 		b.all[i] = int32(i)
+		b.everyone.add(int32(i))
 	}
-	size, grain := (dynamicShared+7)&^7, 8
-	for _, v := range k.Shared {
-		b.offsets[v], grain = size, min(grain, smallestPart(v.Type))
-		size += (v.Type.Size + 7) &^ 7
-	}
-	for _, param := range k.Params {
-		if param.Kind == kernel.SharedMemory {
-			grain = min(grain, smallestPart(param.Var.Type.Elem))
-		}
-	}
-	b.shared = aligned(size)
-	b.races = newRaceDetector(b, grain)
-	b.body = b.statement(k.Body, 0)
-	for _, param := range k.Params {
-		if param.Var.InMemory() {
-			b.privateOffset(param.Var)
-		}
+	if f.isC {
+		b.compileC()
+	} else {
+		b.compileGo()
 	}
 	b.private = aligned(b.privateSize * threads)
 	return b
 }
 
-func aligned(size int) []byte { return driver.Bytes(make([]uint64, size/8+1))[:size] }
+func (b *block) compileGo() {
+	size := (b.dynamicShared + 7) &^ 7
+	for _, v := range b.kernel.Shared {
+		b.offsets[v] = size
+		size += (v.Type.Size + 7) &^ 7
+	}
+	b.makeShared(size)
+	b.statement(b.kernel.Body)
+	b.emit(instruction{run: b.end, stops: true})
+	for _, param := range b.kernel.Params {
+		if param.Var.InMemory() {
+			b.privateOffset(param.Var)
+		}
+	}
+}
+
+func (b *block) makeShared(size int) {
+	b.shared = aligned(size)
+	shift := log2(max(1, b.usages.shared.grain))
+	b.sharedWindow = window{&shadow{cells: size>>shift + 1}, address(b.shared), uint64(size), shift, true}
+}
+
+// aligned returns memory that starts at a multiple of any alignment that a kernel can need.
+func aligned(size int) []byte {
+	const alignment = 256
+	room := make([]byte, size+alignment)
+	return room[-address(room)%alignment:][:size]
+}
 
 func address(memory []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory)))) }
 
 // at turns an address back into a pointer. What it points to is kept alive elsewhere, and does not move.
 func at(address uint64) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
+
+func bytesAt(address uint64, size int) []byte { return unsafe.Slice((*byte)(at(address)), size) }
 
 func fill(v vector, value uint64) {
 	for i := range v {
@@ -90,12 +121,37 @@ func fill(v vector, value uint64) {
 }
 
 // begin sets what is the same for every block of a launch.
-func (b *block) begin(r *run) {
-	b.run = r
+func (b *block) begin(r *run, worker int) {
+	b.run, b.costs = r, nil
+	if r.Traffic != nil {
+		b.costs = make([]driver.Cost, len(b.sites))
+	}
+	if r.histories != nil {
+		b.clocks.begin(worker, &r.histories[worker])
+	} else {
+		b.clocks.begin(worker, nil)
+	}
+	if b.isC {
+		b.passToC()
+	}
+	for axis := range 3 {
+		fill(b.coordinates[kernel.BlockDim+axis], uint64(r.Block[axis]))
+		fill(b.coordinates[kernel.GridDim+axis], uint64(r.Grid[axis]))
+		for lane := range b.coordinates[kernel.ThreadIdx+axis] {
+			b.coordinates[kernel.ThreadIdx+axis][lane] = uint64(b.thread(int32(lane))[axis])
+		}
+	}
+	if !b.isC {
+		b.passToGo()
+	}
+}
+
+func (b *block) passToGo() {
 	for i, param := range b.kernel.Params {
-		switch arg := r.Args[i]; {
+		arg := b.run.Args[i]
+		switch {
 		case param.Kind == kernel.Buffer:
-			fill(b.register(param.Var), address(arg.Memory.(*hostMemory).bytes)+uint64(arg.Offset))
+			fill(b.register(param.Var), bufferOf(arg).base)
 		case param.Kind == kernel.SharedMemory:
 			fill(b.register(param.Var), address(b.shared)+uint64(arg.Offset))
 		case param.Var.InMemory():
@@ -108,16 +164,17 @@ func (b *block) begin(r *run) {
 			fill(b.register(param.Var), param.Var.Type.Wrap(bits))
 		}
 		if param.Len != nil {
-			fill(b.register(param.Len), uint64(r.Args[i].Bytes/param.Var.Type.Elem.Size))
+			fill(b.register(param.Len), uint64(arg.Bytes/param.Var.Type.Elem.Size))
 		}
 	}
-	for axis := range 3 {
-		fill(b.coordinates[kernel.BlockDim+axis], uint64(r.Block[axis]))
-		fill(b.coordinates[kernel.GridDim+axis], uint64(r.Grid[axis]))
-		for lane := range b.coordinates[kernel.ThreadIdx+axis] {
-			b.coordinates[kernel.ThreadIdx+axis][lane] = uint64(b.thread(int32(lane))[axis])
-		}
+}
+
+// bufferOf returns the memory of an argument, or nothing if it is not a buffer.
+func bufferOf(arg driver.Arg) span {
+	if arg.Memory == nil {
+		return span{}
 	}
+	return span{address(arg.Memory.(*hostMemory).bytes) + uint64(arg.Offset), uint64(arg.Bytes)}
 }
 
 func split(index int64, size [3]int) [3]int {
@@ -131,7 +188,7 @@ func (b *block) thread(lane int32) [3]int { return split(int64(lane), b.run.Bloc
 type abandon struct{}
 
 func (b *block) runBlock(index int64) {
-	b.index, b.log, b.fault, b.owing, b.patience = split(index, b.run.Grid), nil, nil, false, 1<<16
+	b.index, b.log, b.text, b.fault, b.patience = split(index, b.run.Grid), nil, nil, nil, 1<<16
 	for axis, at := range b.index {
 		fill(b.coordinates[kernel.BlockIdx+axis], uint64(at))
 		for lane := range b.coordinates[axis] {
@@ -139,46 +196,62 @@ func (b *block) runBlock(index int64) {
 		}
 	}
 	clear(b.shared)
-	clear(b.parked)
-	clear(b.skipped)
-	if w := b.run.traffic; w != nil {
-		w.beginBlock()
+	clear(b.undefined)
+	b.sharedWindow.reset()
+	b.clocks.beginBlock(index)
+	if b.isC {
+		b.resetStacks()
 	}
-	b.races.barrier()
 	defer func() {
 		if r := recover(); r != nil && r != (abandon{}) {
 			panic(r)
 		}
 	}()
-	b.body(b.all)
-}
-
-// poll is called once in each iteration of a loop.
-func (b *block) poll() {
-	if b.run.failed.Load() {
-		b.patience--
-	}
-	if b.run.stopped.Load() || b.patience < 0 {
-		panic(abandon{})
-	}
+	b.execute(b.start)
 }
 
 // record notes the block's first fault.
 func (b *block) record(lane int32, pos site, text string) {
 	if b.fault == nil {
-		b.fault = &kernel.Fault{Kernel: b.kernel.Name, Pos: b.sites[pos-1], Text: text, Block: b.index, Thread: b.thread(lane)}
+		b.fault = &kernel.Fault{Kernel: b.name, Pos: b.sites[pos].Pos, Text: text, Block: b.index, Thread: b.thread(lane)}
 		b.run.failed.Store(true)
 	}
 }
 
-// A site is the number of a position in the kernel, from 1. The race checks keep many.
-type site int32
+// fail ends the block with a fault.
+func (b *block) fail(lane int32, pos site, text string) { b.failWith(lane, pos, text, 0, "") }
 
-func (b *block) site(pos kernel.Pos) site {
-	b.sites = append(b.sites, pos)
-	return site(len(b.sites))
+// failWith is fail for a fault that has a second place.
+func (b *block) failWith(lane int32, pos site, text string, other site, otherText string) {
+	if b.fault == nil {
+		b.record(lane, pos, text)
+		b.fault.Other, b.fault.OtherText = b.sites[other].Pos, otherText
+	}
+	panic(abandon{})
 }
 
+// A site is the number of a position in the kernel, or 0 for none. The race checks keep many.
+type site int32
+
+// inStamp returns the site if a stamp has room for it.
+func (s site) inStamp() site { return s * site(truth(s < 1<<siteBits)) }
+
+type siteInfo struct {
+	kernel.Pos
+	// isTolerant marks a volatile read, which expects atomic updates, and a compare-and-swap, which checks the plain read before it.
+	isTolerant bool
+}
+
+func (b *block) site(pos kernel.Pos) site { return b.siteOf(siteInfo{Pos: pos}) }
+
+func (b *block) siteOf(info siteInfo) site {
+	if _, ok := b.siteNumbers[info]; !ok {
+		b.siteNumbers[info], b.sites = site(len(b.sites)), append(b.sites, info)
+	}
+	return b.siteNumbers[info]
+}
+
+// register returns the values of a variable. Results that nobody wants go to that of nil.
 func (b *block) register(v *kernel.Var) vector {
 	if b.registers[v] == nil {
 		b.registers[v] = make(vector, b.lanes)
@@ -218,12 +291,4 @@ func (b *block) temp(depth int) vector {
 		b.temps = append(b.temps, make(vector, b.lanes))
 	}
 	return b.temps[depth]
-}
-
-// list returns room for a list of threads, for one use at one depth of nesting.
-func (b *block) list(depth, use int) lanes {
-	for len(b.lists) <= 3*depth+use {
-		b.lists = append(b.lists, make(lanes, 0, b.lanes))
-	}
-	return b.lists[3*depth+use]
 }

@@ -1,5 +1,5 @@
-// Package cpu is the built-in device. It runs the kernel IR on every core, one
-// block to a core, doing each operation for all of a block's threads before the
+// Package cpu is the built-in device. It runs the kernel IR, from Go or from CUDA C, on every
+// core, one block to a core, doing each operation for all of a block's threads before the
 // next. It keeps a GPU's limits, and reports the bugs that a GPU lets through.
 package cpu
 
@@ -29,13 +29,14 @@ func (Backend) Devices() ([]driver.Info, error) {
 // Open implements driver.Backend.
 func (Backend) Open(_ int, host driver.Host) (driver.Device, error) {
 	total := int(memory.TotalMemory())
-	return &device{Pool: pool.New(pool.Host{}, total), free: total, host: host}, nil
+	return &device{Pool: pool.New(pool.Host{}, total), free: total, host: host, live: map[*hostMemory]bool{}}, nil
 }
 
 type device struct {
 	*pool.Pool
 	host driver.Host
 	free int // the system promises more memory than it has, and then ends the process
+	live map[*hostMemory]bool
 }
 
 func (d *device) Alloc(size int) (driver.Memory, error) {
@@ -56,7 +57,9 @@ func (d *device) wrap(b *pool.Block, size int, err error) (driver.Memory, error)
 		return nil, err
 	}
 	d.free -= size
-	return &hostMemory{b, d, b.Bytes(0, size)}, nil
+	m := &hostMemory{b, d, b.Bytes(0, size)}
+	d.live[m] = true
+	return m, nil
 }
 
 // Sync has nothing to wait for: a launch returns when it is done.
@@ -93,5 +96,6 @@ func (m *hostMemory) Handle(offset int) (uintptr, error) { return m.Address() + 
 
 func (m *hostMemory) Free() error {
 	m.device.free += len(m.bytes)
+	delete(m.device.live, m)
 	return m.device.Free(m.Block)
 }

@@ -3,6 +3,7 @@ package cpu
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,19 +12,32 @@ import (
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/driver/kernel/c"
+	"github.com/gpush/gpush/driver/kernel/ptx"
 )
 
+// A function is a kernel in Go, or in CUDA C.
 type function struct {
-	host   driver.Host
+	device     *device
+	name       string
+	attributes driver.Attributes
+	usages     usages
+	idle       sync.Pool // of *block
+
 	source *kernel.Func
 	kernel *kernel.Lowered
-	idle   sync.Pool // of *block
+
+	isC     bool
+	program *ptx.Program
 }
 
 // Load implements driver.Device. It proves only what is true of every launch.
 func (d *device) Load(k *kernel.Func) (driver.Function, error) {
 	lowered, err := kernel.Lower(k, kernel.Target{Simulated: true}, kernel.Options{})
-	return &function{host: d.host, source: k, kernel: lowered}, err
+	if err != nil {
+		return nil, err
+	}
+	attributes := driver.Attributes{MaxThreads: limits.Threads, SafeThreads: limits.Threads, Shared: lowered.StaticShared()}
+	return &function{device: d, name: k.Name, attributes: attributes, usages: usagesOfGo(lowered.Func), source: k, kernel: lowered}, nil
 }
 
 // Inspect implements driver.Inspector. The C is what a CUDA device would get.
@@ -36,20 +50,21 @@ func (f *function) Inspect() (driver.Code, error) {
 	return driver.Code{Attributes: f.Attributes(), C: program.Source, Checks: f.kernel.Checks}, err
 }
 
-func (f *function) Attributes() driver.Attributes {
-	return driver.Attributes{MaxThreads: limits.Threads, SafeThreads: limits.Threads, Shared: f.kernel.StaticShared()}
-}
+func (f *function) Attributes() driver.Attributes { return f.attributes }
 
-// A run is one launch, shared by the cores.
+// A run is one launch, shared by the workers.
 type run struct {
 	*driver.Launch
-	host    driver.Host
-	blocks  int64
-	next    atomic.Int64
-	stopped atomic.Bool
-	failed  atomic.Bool // a block has failed; those still running may be waiting for it
-	logged  atomic.Int64
-	traffic *trafficWatch
+	host      driver.Host
+	blocks    int64
+	next      atomic.Int64
+	stopped   atomic.Bool
+	failed    atomic.Bool // a block has failed; those still running may be waiting for it
+	logged    atomic.Int64
+	regions   []region  // in order
+	histories []history // of each worker, if there are regions
+	reachable func() []span
+	workspace []byte // of a cooperative launch
 
 	mu       sync.Mutex
 	outcomes []outcome
@@ -60,50 +75,122 @@ type outcome struct {
 	block    int64
 	log      []uint64
 	messages []*kernel.Message // every block numbers them alike
+	text     []byte
 	fault    *kernel.Fault
 }
 
+// hasRoomFor takes some words of the launch's allowance of output.
+func (r *run) hasRoomFor(words int) bool {
+	return r.logged.Add(int64(words))-int64(words) <= kernel.LogWords
+}
+
 func (f *function) Launch(l *driver.Launch) error {
-	r := &run{Launch: l, host: f.host, blocks: int64(l.Grid[0]) * int64(l.Grid[1]) * int64(l.Grid[2])}
+	return f.launch(l, min(runtime.GOMAXPROCS(0), maxWorkers), nil)
+}
+
+// Cooperative implements driver.Cooperator.
+func (f *function) Cooperative() driver.Function { return cooperative{f} }
+
+type cooperative struct{ *function }
+
+// Launch gives each block a worker of its own.
+func (f cooperative) Launch(l *driver.Launch) error {
+	const workspaceBytes = 64
+	if blocks := l.Grid[0] * l.Grid[1] * l.Grid[2]; blocks > maxWorkers {
+		return fmt.Errorf("the grid has %d blocks, and only %d can run at once: launch no more, and loop in the kernel", blocks, maxWorkers)
+	}
+	return f.launch(l, maxWorkers, aligned(workspaceBytes))
+}
+
+func (f *function) launch(l *driver.Launch, workers int, workspace []byte) error {
+	r := &run{Launch: l, host: f.device.host, blocks: int64(l.Grid[0]) * int64(l.Grid[1]) * int64(l.Grid[2]), workspace: workspace}
 	defer context.AfterFunc(l.Context, func() { r.stopped.Store(true) })()
-	cores := int64(runtime.GOMAXPROCS(0))
-	if l.Traffic != nil {
-		r.traffic, cores = newTrafficWatch(f.kernel.Func, l.Traffic), 1
+	workers = int(min(int64(workers), r.blocks))
+	if f.isC {
+		r.reachable = sync.OnceValue(func() []span { return f.reachableFrom(r) })
+	}
+	if r.regions = f.regionsOf(r); len(r.regions) > 0 {
+		r.histories = make([]history, workers)
 	}
 	var wg sync.WaitGroup
-	for range min(cores, r.blocks) - 1 {
-		wg.Go(func() { f.work(r) })
+	for worker := 1; worker < workers; worker++ {
+		wg.Go(func() { f.work(r, worker) })
 	}
-	f.work(r)
+	f.work(r, 0)
 	wg.Wait()
-
-	// In the order of the blocks, so that a kernel prints and fails the same way each time.
-	slices.SortFunc(r.outcomes, func(a, b outcome) int { return cmp.Compare(a.block, b.block) })
-	var log []uint64
-	var fault *kernel.Fault
-	for _, o := range r.outcomes {
-		log, fault = append(log, o.log...), cmp.Or(fault, o.fault)
-	}
-	if log != nil {
-		f.host.Print(log, func(number uint64) *kernel.Message { return r.outcomes[0].messages[number] })
-	}
-	if fault != nil {
+	if fault := r.finish(); fault != nil {
 		return fault
 	}
 	return l.Context.Err()
 }
 
-func (f *function) work(r *run) {
+// reachableFrom lists, in order, the memory that a pointer of unknown origin may lead to.
+func (f *function) reachableFrom(r *run) []span {
+	all := []span{spanOf(r.workspace)}
+	for m := range f.device.live {
+		all = append(all, spanOf(m.bytes))
+	}
+	for _, v := range f.program.Variables {
+		all = append(all, spanOf(v.Data))
+	}
+	all = slices.DeleteFunc(all, func(s span) bool { return s.size == 0 })
+	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.base, b.base) })
+	return all
+}
+
+// regionsOf returns the memory in which a launch has to look for races.
+func (f *function) regionsOf(r *run) (regions []region) {
+	if r.blocks == 1 && r.Block == [3]int{1, 1, 1} {
+		return nil
+	}
+	for i, u := range f.usages.params {
+		if u.grain != 0 {
+			regions = append(regions, region{span: bufferOf(r.Args[i]), usage: u})
+		}
+	}
+	if f.isC {
+		for _, v := range f.program.Variables {
+			regions = append(regions, region{span: spanOf(v.Data), usage: *f.usages.variables[v.Address()]})
+		}
+	}
+	for i := 0; f.usages.unknown.grain != 0 && i < len(r.reachable()); i++ {
+		regions = append(regions, region{span: r.reachable()[i], usage: f.usages.unknown})
+	}
+	isRow := r.Grid[1]*r.Grid[2]*r.Block[1]*r.Block[2] == 1
+	return mayRace(regions, isRow)
+}
+
+// finish prints, and returns the first fault. It goes in the order of the blocks, so that a kernel prints the same way each time.
+func (r *run) finish() (fault *kernel.Fault) {
+	slices.SortFunc(r.outcomes, func(a, b outcome) int { return cmp.Compare(a.block, b.block) })
+	var log []uint64
+	var text []byte
+	for _, o := range r.outcomes {
+		log, text, fault = append(log, o.log...), append(text, o.text...), cmp.Or(fault, o.fault)
+	}
+	if log != nil {
+		r.host.Print(log, func(number uint64) *kernel.Message { return r.outcomes[0].messages[number] })
+	}
+	if text != nil {
+		_, _ = r.host.Stdout.Write(text) // a closed stream is no fault of the kernel
+		if !r.hasRoomFor(0) {
+			fmt.Fprintf(r.host.Stderr, "kernel output was cut off: a launch has room for %d short lines\n", kernel.LogWords)
+		}
+	}
+	return fault
+}
+
+func (f *function) work(r *run, worker int) {
 	lanes := r.Block[0] * r.Block[1] * r.Block[2]
 	b, _ := f.idle.Get().(*block)
 	if b == nil || b.lanes != lanes || b.dynamicShared != r.Shared {
-		b = newBlock(f.kernel.Func, lanes, r.Shared)
+		b = newBlock(f, lanes, r.Shared)
 	}
-	b.begin(r)
+	b.begin(r, worker)
 	for index := r.next.Add(1) - 1; index < r.blocks && !r.stopped.Load(); index = r.next.Add(1) - 1 {
-		if b.runBlock(index); b.log != nil || b.fault != nil {
+		if b.runBlock(index); b.log != nil || b.text != nil || b.fault != nil {
 			r.mu.Lock()
-			r.outcomes = append(r.outcomes, outcome{index, b.log, b.messages, b.fault})
+			r.outcomes = append(r.outcomes, outcome{index, b.log, b.messages, b.text, b.fault})
 			r.mu.Unlock()
 		}
 		if b.fault != nil {
@@ -111,6 +198,8 @@ func (f *function) work(r *run) {
 			r.failed.Store(true)
 		}
 	}
+	b.warnIfExhausted()
+	b.handOverCosts()
 	b.run = nil
 	f.idle.Put(b)
 }

@@ -37,23 +37,26 @@ func (*block) offset(base, index operand, size int, out vector) operand {
 	}}
 }
 
-// accessed is place for memory that is about to be read or written.
-func (b *block) accessed(e *kernel.Expr, depth int, kind access) operand {
-	return b.watched(b.place(e, depth), e.Space(), e.Type, b.site(e.Root().Pos), kind)
+// accessed is place for memory that is about to be read, or written with values.
+func (b *block) accessed(e *kernel.Expr, depth int, kind accessKind, values vector) operand {
+	return b.watched(b.place(e, depth), e.Space(), &access{b.site(e.Root().Pos), kind, e.Type.Size, values})
 }
 
-func (b *block) watched(place operand, space kernel.Space, t *kernel.Type, pos site, kind access) operand {
+func (b *block) watched(place operand, space kernel.Space, a *access) operand {
 	if space == kernel.Private {
 		return place
 	}
+	watchesShared := space&kernel.Shared != 0 && !b.kernel.Trusted
 	return operand{place.out, func(active lanes) {
 		b.checkSkipped(active)
 		addresses := place.get(active)
-		if space&kernel.Shared != 0 && (!b.kernel.Trusted || b.run.traffic != nil) {
-			b.races.touch(active, addresses, t.Size, pos, kind)
+		if watchesShared && space == kernel.Shared {
+			b.watchShared(a, active, addresses)
+		} else if watchesShared || space&kernel.Global != 0 && len(b.run.regions) > 0 {
+			b.watch(a, active, addresses)
 		}
-		if w := b.run.traffic; w != nil {
-			w.touch(b, active, addresses, t.Size, pos, kind)
+		if b.costs != nil {
+			b.countAccess(a, active, addresses)
 		}
 	}}
 }
@@ -88,25 +91,46 @@ func storer(t *kernel.Type) move {
 	return map[int]move{1: store[uint8], 2: store[uint16], 4: store[uint32], 8: store[uint64]}[t.Size]
 }
 
-func (b *block) atomic(s *kernel.Atomic) step {
-	t, result := s.Result.Type, b.register(s.Result)
-	place := b.watched(b.value(s.Args[0], 0), s.Args[0].Space(), t, b.site(s.Pos), updates)
+func (b *block) atomic(s *kernel.Atomic) {
+	t, result, pos := s.Result.Type, b.register(s.Result), b.siteOf(siteInfo{s.Pos, s.Op == kernel.AtomicCAS})
+	place := b.watched(b.value(s.Args[0], 0), s.Args[0].Space(), &access{pos: pos, kind: updates, size: t.Size})
 	first, last := b.value(s.Args[1], 1), b.value(s.Args[len(s.Args)-1], 2)
-	update := atomicUpdate(s.Op, t)
-	return func(active lanes) lanes {
+	update, observes := atomicUpdate(s.Op, t), b.usages.read[s.Result]
+	b.emit(instruction{pos: pos, results: []*kernel.Var{s.Result}, uses: s.Args, run: func(active lanes) lanes {
+		b.clocks.release(active)
 		addresses, expected, values := place.get(active), first.get(active), last.get(active)
 		for _, l := range active {
-			for done := false; !done; {
-				if p := at(addresses[l]); t.Size == 4 {
-					result[l] = t.Wrap(uint64(atomic.LoadUint32((*uint32)(p))))
-					done = atomic.CompareAndSwapUint32((*uint32)(p), uint32(result[l]), uint32(update(result[l], expected[l], values[l])))
-				} else {
-					result[l] = atomic.LoadUint64((*uint64)(p))
-					done = atomic.CompareAndSwapUint64((*uint64)(p), result[l], update(result[l], expected[l], values[l]))
-				}
-			}
+			result[l] = t.Wrap(updateAtomically(addresses[l], t.Size, func(old uint64) uint64 { return update(t.Wrap(old), expected[l], values[l]) }))
 		}
+		b.afterAtomic(active, observes)
 		return active
+	}})
+}
+
+// afterAtomic follows an atomic access. Only a thread that looks at the result can have learned that another is done.
+func (b *block) afterAtomic(active lanes, observes bool) {
+	if observes {
+		b.clocks.acquire(active)
+		b.observations++
+	}
+	b.clocks.tick()
+}
+
+// updateAtomically changes a value of 2, 4 or 8 bytes, and returns the old one.
+func updateAtomically(address uint64, size int, update func(old uint64) uint64) uint64 {
+	for p := (*uint64)(at(address)); size == 8; {
+		if old := atomic.LoadUint64(p); atomic.CompareAndSwapUint64(p, old, update(old)) {
+			return old
+		}
+	}
+	p, shift := (*uint32)(at(address&^3)), 8*(address&3)
+	mask := uint32(1<<(8*size)-1) << shift
+	for {
+		word := atomic.LoadUint32(p)
+		old := uint64(word & mask >> shift)
+		if atomic.CompareAndSwapUint32(p, word, word&^mask|uint32(update(old))<<shift&mask) {
+			return old
+		}
 	}
 }
 

@@ -2,106 +2,246 @@ package cpu
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/gpush/gpush/driver/kernel"
 )
 
-type access int
+// A race is two accesses to the same memory that nothing orders, unless both only read or both are atomic. It is found from the
+// accesses, so it does not matter whether the numbers came out right.
+
+type accessKind int
 
 const (
-	reads access = iota
+	reads accessKind = iota
 	writes
 	updates // atomically
 )
 
-// A raceDetector finds two threads that touch the same shared memory between
-// two barriers, unless both only read or both are atomic. It goes by the
-// accesses, so it does not matter whether the numbers came out right.
-type raceDetector struct {
-	block *block
-	shift int // from an offset to its cell
-	cells []cell
-	epoch uint64
+// An access is one place in a kernel that touches memory.
+type access struct {
+	pos    site
+	kind   accessKind
+	size   int
+	values vector // what a write stores, if that is one number
 }
 
-// A cell remembers, for each kind of access, two different threads that made it in this epoch.
-type cell struct {
-	epoch uint64
-	lanes [3][2]uint16 // from 1
-	pos   [3][2]site
+// A shadow has the stamps of some memory, in cells as large as the smallest access. Each plane is made when it is first needed.
+// Reads and updates keep two witnesses, since one of them may be the thread that writes next.
+type shadow struct {
+	mu     sync.Mutex
+	cells  int
+	planes [5][]stamp
 }
 
-func newRaceDetector(b *block, grain int) *raceDetector {
-	return &raceDetector{block: b, shift: bits.TrailingZeros(uint(grain)), cells: make([]cell, len(b.shared)/grain)}
-}
+// The first plane of each kind of access.
+var planeOf = [...]int{reads: 1, writes: 0, updates: 3}
 
-func smallestPart(t *kernel.Type) int {
-	if t.Kind == kernel.Array {
-		return smallestPart(t.Elem)
+var kindOfPlane = [...]accessKind{writes, reads, reads, updates, updates}
+
+func (s *shadow) plane(i int) []stamp {
+	if s.planes[i] == nil {
+		s.planes[i] = make([]stamp, s.cells)
 	}
-	size := 8
-	if t.Kind != kernel.Struct {
-		size = t.Size
-	}
-	for _, f := range t.Fields {
-		size = min(size, smallestPart(f.Type))
-	}
-	return size
+	return s.planes[i]
 }
 
-func (d *raceDetector) barrier() {
-	if d.epoch++; d.block.run.traffic != nil {
-		d.block.run.traffic.epoch++
+func (s *shadow) reset() {
+	for _, plane := range s.planes {
+		clear(plane)
 	}
 }
 
-func (d *raceDetector) touch(active lanes, addresses vector, size int, pos site, kind access) {
-	base, count := address(d.block.shared), uint64(size>>d.shift)
-	for _, l := range active {
-		first := (addresses[l] - base) >> d.shift
-		if first >= uint64(len(d.cells)) {
-			continue // the pointer is into a buffer this time
+func (s *shadow) isWritten(cell uint64) bool {
+	written, updated := s.planes[planeOf[writes]], s.planes[planeOf[updates]]
+	return written != nil && written[cell] != 0 || updated != nil && updated[cell] != 0
+}
+
+// A window is the memory that one shadow covers.
+type window struct {
+	*shadow
+	base, size uint64
+	shift      int // from an offset to its cell
+	isShared   bool
+}
+
+// watch looks for races in the accesses of the active threads to shared memory and buffers.
+func (b *block) watch(a *access, active lanes, addresses vector) {
+	b.touching, b.touched = active, addresses
+	for len(active) > 0 {
+		w := b.sharedWindow
+		if address := addresses[active[0]]; address-w.base >= w.size {
+			w = b.run.windowAt(address)
 		}
-		me := uint16(l + 1)
-		for i := first; i < first+count; i++ {
-			c := &d.cells[i]
-			if c.epoch != d.epoch {
-				c.epoch, c.lanes = d.epoch, [3][2]uint16{}
+		n, shared := 1, b.sharedWindow // which lies in a gap between regions
+		for ; n < len(active); n++ {
+			if address := addresses[active[n]]; address-w.base >= w.size || w.shadow == nil && address-shared.base < shared.size {
+				break
 			}
-			for other := range c.lanes {
-				if seen := c.lanes[other]; seen[0] != 0 && (access(other) != kind || kind == writes) && (seen[0] != me || seen[1] != 0) {
-					which := otherThan(me, seen)
-					d.block.race("shared memory", l, pos, kind, "thread "+d.block.threadName(seen[which]), c.pos[other][which], access(other), noBarrier)
+		}
+		if w.shadow != nil {
+			b.watchWindow(&w, a, active[:n], addresses)
+		}
+		active = active[n:]
+	}
+}
+
+// watchShared is watch for accesses that are all to shared memory.
+func (b *block) watchShared(a *access, active lanes, addresses vector) {
+	b.touching, b.touched = active, addresses
+	b.watchWindow(&b.sharedWindow, a, active, addresses)
+}
+
+// watchWindow is watch for accesses that start in one window.
+func (b *block) watchWindow(w *window, a *access, active lanes, addresses vector) {
+	if a.size == 1<<w.shift {
+		b.note(w, a, active, addresses, 0)
+		return
+	}
+	for offset := uint64(0); offset < uint64(a.size); offset += 1 << w.shift {
+		if w.isShared {
+			b.note(w, a, active, addresses, offset)
+			continue
+		}
+		for i, l := range active {
+			part := *w
+			if address := addresses[l] + offset; address-w.base >= w.size {
+				if part = b.run.windowAt(address); part.shadow == nil {
+					continue
 				}
 			}
-			if seen := &c.lanes[kind]; seen[0] == 0 {
-				seen[0], c.pos[kind][0] = me, pos
-			} else if seen[0] != me && seen[1] == 0 {
-				seen[1], c.pos[kind][1] = me, pos
-			}
+			b.note(&part, a, active[i:i+1], addresses, offset)
 		}
 	}
 }
 
-// otherThan returns which of two witnesses is another thread, or -1.
-func otherThan(me uint16, lanes [2]uint16) int {
-	return slices.IndexFunc(lanes[:], func(lane uint16) bool { return lane != 0 && lane != me })
-}
-
-func (b *block) threadName(witness uint16) string {
-	return kernel.FormatIndex(b.thread(int32(witness - 1)))
-}
-
-const noBarrier = "with no t.Sync() between"
-
-// race ends the block.
-func (b *block) race(memory string, lane int32, pos site, kind access, other string, otherPos site, earlier access, why string) {
-	if b.fault == nil {
-		b.record(lane, pos, fmt.Sprintf("data race on %s: thread %s %s what %s %s, %s", memory, kernel.FormatIndex(b.thread(lane)),
-			[...]string{"reads", "writes", "atomically updates"}[kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier], why))
-		b.fault.Other, b.fault.OtherText = b.sites[otherPos-1], "the access by "+other
+// note checks and records an access to one cell by each of some threads.
+func (b *block) note(w *window, a *access, active lanes, addresses vector, offset uint64) {
+	if !w.isShared {
+		w.mu.Lock()
+		defer w.mu.Unlock()
 	}
-	panic(abandon{})
+	if a.kind == writes {
+		b.noteWrites(w, a, active, addresses, offset)
+		return
+	}
+	base, shift, past := w.base-offset, w.shift&63, b.clocks.past()
+	for i, plane := range w.planes {
+		if plane == nil || kindOfPlane[i] == a.kind {
+			continue
+		}
+		for _, l := range active {
+			if seen := plane[(addresses[l]-base)>>shift]; !past.holds(seen, stamp(l)<<siteBits) {
+				b.conflict(w, a, l, seen, kindOfPlane[i])
+			}
+		}
+	}
+	now, own := b.clocks.now|stamp(a.pos.inStamp()), planeOf[a.kind]
+	first, second := w.plane(own), w.planes[own+1]
+	for _, l := range active {
+		cell, me := (addresses[l]-base)>>shift, now|stamp(l)<<siteBits
+		if past.holds(first[cell], me) {
+			first[cell] = me
+			continue
+		} else if second == nil {
+			second = w.plane(own + 1)
+		}
+		// A witness from another block is worth more.
+		if other := second[cell]; past.isThisBlock(other) || other == 0 || !past.isThisBlock(first[cell]) {
+			second[cell] = me
+		}
+	}
+}
+
+func (b *block) noteWrites(w *window, a *access, active lanes, addresses vector, offset uint64) {
+	past, grain := b.clocks.past(), 1<<w.shift
+	now, written := b.clocks.now|stamp(a.pos.inStamp()), w.plane(planeOf[writes])
+	for i, plane := range w.planes[1:] {
+		for j := 0; plane != nil && j < len(active); j++ {
+			l := active[j]
+			if seen := plane[(addresses[l]+offset-w.base)>>(w.shift&63)]; !past.holds(seen, stamp(l)<<siteBits) {
+				b.conflict(w, a, l, seen, kindOfPlane[1+i])
+			}
+		}
+	}
+	// Threads that store what is already there do no harm: that is how flags are set. Go's shared memory is held to the stricter rule.
+	forgives := a.values != nil && (b.isC || !w.isShared)
+	for _, l := range active {
+		address := addresses[l] + offset
+		cell, me := (address-w.base)>>w.shift, now|stamp(l)<<siteBits
+		changes := !forgives || replace(address, grain, a.values[l]>>(8*offset))
+		if seen := written[cell]; changes && !past.holds(seen, me) {
+			b.conflict(w, a, l, seen, writes)
+		}
+		written[cell] = me
+	}
+}
+
+// replace stores the low bytes of a value, and reports whether that changed them.
+func replace(address uint64, size int, value uint64) bool {
+	switch size {
+	case 1:
+		return swap(address, uint8(value))
+	case 2:
+		return swap(address, uint16(value))
+	case 4:
+		return swap(address, uint32(value))
+	}
+	return swap(address, value)
+}
+
+func swap[T word](address uint64, value T) (changed bool) {
+	p := (*T)(at(address))
+	changed, *p = *p != value, value
+	return changed
+}
+
+// conflict ends the block with a race, unless the earlier access turns out to be ordered.
+func (b *block) conflict(w *window, a *access, l int32, seen stamp, earlier accessKind) {
+	isReadAndUpdate := a.kind != writes && earlier != writes
+	if isReadAndUpdate && (b.sites[a.pos].isTolerant || b.sites[seen.site()].isTolerant) || b.isOrdered(seen, l) {
+		return
+	}
+	memory, barrier, atomic := "a buffer", "t.Sync()", "gpu.AtomicAdd"
+	if w.isShared {
+		memory = "shared memory"
+	}
+	if b.isC {
+		barrier, atomic = "__syncthreads()", "atomicAdd"
+	}
+	other, why := "thread "+kernel.FormatIndex(b.thread(seen.lane())), "with no "+barrier+" between"
+	cure := "put one between them, or give each thread its own element"
+	if !b.clocks.past().isThisBlock(seen) {
+		other += " of block " + kernel.FormatIndex(split(b.blockOf(seen).index, b.run.Grid))
+		why, cure = "and blocks run in no order", "write to another buffer, or split the kernel into two launches"
+	}
+	if b.isCounter(w, a, l, seen, earlier) {
+		cure = "for a value that many threads update, use " + atomic + " or another atomic operation"
+	}
+	text := fmt.Sprintf("data race on %s: thread %s %s what %s %s, %s; %s", memory, kernel.FormatIndex(b.thread(l)),
+		[...]string{"reads", "writes", "atomically updates"}[a.kind], other, [...]string{"read", "wrote", "atomically updated"}[earlier], why, cure)
+	b.failWith(l, a.pos, text, seen.site(), "the access by "+other)
+}
+
+// isCounter reports whether a race is on a cell that threads both read and write, as x++ does.
+func (b *block) isCounter(w *window, a *access, l int32, seen stamp, earlier accessKind) bool {
+	writer := seen
+	if a.kind == writes {
+		writer = b.clocks.now | stamp(l)<<siteBits
+	}
+	if a.kind == updates || earlier == updates {
+		return false
+	}
+	isAlike := func(other int32) bool { return other != l && b.touched[other] == b.touched[l] }
+	if a.kind == writes && earlier == reads && slices.ContainsFunc(b.touching, isAlike) {
+		return true
+	}
+	cell := (b.touched[l] - w.base) >> w.shift
+	for _, plane := range w.planes[planeOf[reads]:planeOf[updates]] {
+		if cell < uint64(len(plane)) && plane[cell] != 0 && plane[cell]>>siteBits == writer>>siteBits {
+			return true
+		}
+	}
+	return false
 }

@@ -1,97 +1,131 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/gpush/gpush/driver/kernel"
 )
 
-// A step runs a statement for some threads, and returns those that go on to the next.
-// The result is the same list if none left, and otherwise lives at the statement's depth.
+// A step runs an instruction for some threads, and returns those that go on at b.pc. The others it has queued, set waiting or ended.
 type step func(active lanes) lanes
 
-// ended is the label of a thread that has returned or failed.
-const ended = -1
+// An instruction is a step, with what the scheduler and the checks need to know of it.
+type instruction struct {
+	run     step
+	pos     site
+	to      *label   // where it may jump
+	stops   bool     // no thread goes on to the next instruction
+	meeting *meeting // if threads wait for each other here
 
-func (b *block) statements(list []kernel.Stmt, depth int) step {
-	steps := make([]step, len(list))
-	for i, s := range list {
-		steps[i] = b.statement(s, depth)
+	// For following undefined values: those in inputs pass into results, and one in uses is a fault.
+	results      []*kernel.Var
+	inputs, uses []*kernel.Expr
+}
+
+// A label is the number of an instruction, which may not be known until later ones have been compiled.
+type label struct{ pc int }
+
+func (b *block) emit(in instruction) { b.code = append(b.code, in) }
+
+func (b *block) mark(l *label) { l.pc = len(b.code) }
+
+// labelOf returns the label at the end of a kernel.Block, or at a ptx.Label.
+func (b *block) labelOf(s kernel.Stmt) *label {
+	if b.labels[s] == nil {
+		b.labels[s] = &label{pc: -1}
 	}
-	return func(active lanes) lanes {
-		for _, step := range steps {
-			if len(active) == 0 {
-				break
-			}
-			active = step(active)
-		}
-		return active
+	return b.labels[s]
+}
+
+func (b *block) statements(list []kernel.Stmt) {
+	for _, s := range list {
+		b.statement(s)
 	}
 }
 
-func (b *block) statement(s kernel.Stmt, depth int) step {
+func (b *block) statement(s kernel.Stmt) {
 	switch s := s.(type) {
 	case *kernel.Assign:
-		assign := b.assign(s)
-		return func(active lanes) lanes { assign(active); return active }
+		b.assign(s)
 	case *kernel.If:
-		return b.branch(s, depth)
+		b.branch(s)
 	case *kernel.Block:
-		return b.labelled(s, depth)
+		start := &label{len(b.code)}
+		if b.statements(s.Body); s.Loop {
+			b.goTo(start)
+		}
+		b.mark(b.labelOf(s))
 	case *kernel.Exit:
-		label := b.labels[s.From]
-		return func(active lanes) lanes {
-			for _, l := range active {
-				b.parked[l] = label
-			}
-			return nil
-		}
+		b.goTo(b.labelOf(s.From))
 	case *kernel.Barrier:
-		pos := b.site(s.Pos)
-		return func(active lanes) lanes {
-			b.meet(active, pos, b.lanes)
-			b.races.barrier()
-			return active
-		}
+		b.barrier(s.Pos, nil)
 	case *kernel.Report:
-		return b.report(s, depth)
+		b.report(s)
 	case *kernel.Atomic:
-		return b.atomic(s)
+		b.atomic(s)
+	case *kernel.Warp:
+		b.warp(s)
+	default:
+		b.ptxStatement(s)
 	}
-	return b.warp(s.(*kernel.Warp))
 }
 
-// running returns the threads of entered that are not parked, in room.
-func (b *block) running(entered, room lanes) lanes {
-	room = room[:0]
-	for _, l := range entered {
-		if b.parked[l] == 0 {
-			room = append(room, l)
+func (b *block) goTo(to *label) {
+	run := func(active lanes) lanes { b.pc = to.pc; return active }
+	if to.pc >= 0 {
+		run = b.repeat(to.pc)
+	}
+	b.emit(instruction{run: run, to: to, stops: true})
+}
+
+func (b *block) branch(s *kernel.If) {
+	pos := s.Cond.Pos
+	if s.Cond.Op == kernel.Not {
+		pos = s.Cond.Args[0].Pos
+	}
+	if len(s.Then) == 1 && s.Else == nil {
+		if exit, ok := s.Then[0].(*kernel.Exit); ok { // as in every loop
+			b.goToIf(s.Cond, b.labelOf(exit.From), pos)
+			return
 		}
 	}
-	return room
+	otherwise, after := &label{pc: -1}, &label{pc: -1}
+	b.goToIf(kernel.Negation(s.Cond), otherwise, pos)
+	if b.statements(s.Then); s.Else != nil {
+		b.goTo(after)
+	}
+	b.mark(otherwise)
+	b.statements(s.Else)
+	b.mark(after)
 }
 
-func (b *block) branch(s *kernel.If, depth int) step {
-	test, negated := s.Cond, s.Cond.Op == kernel.Not // as every loop's is
+// goToIf jumps forward.
+func (b *block) goToIf(test *kernel.Expr, to *label, at kernel.Pos) {
+	negated := test.Op == kernel.Not
 	if negated {
 		test = test.Args[0]
 	}
-	cond, then, otherwise := b.value(test, 0), b.statements(s.Then, depth+1), b.statements(s.Else, depth+1)
-	room, yes, no := b.list(depth, 0), b.list(depth, 1), b.list(depth, 2)
-	return func(active lanes) lanes {
-		yes, no := partition(active, cond.get(active), yes, no)
+	cond, pos := b.value(test, 0), b.site(at)
+	b.emit(instruction{to: to, pos: pos, uses: []*kernel.Expr{test}, run: func(active lanes) lanes {
+		holds := cond.get(active)
+		if b.costs != nil && pos != 0 {
+			b.countBranch(pos, active, holds)
+		}
+		yes, no := partition(active, holds, b.spare, b.room)
 		if negated {
 			yes, no = no, yes
 		}
-		if len(then(yes))+len(otherwise(no)) == len(active) {
-			return active
-		}
-		return b.running(active, room)
-	}
+		return b.keep(b.jump(to.pc, yes, no))
+	}})
 }
 
-// partition splits active by a condition, into the two lists if the threads disagree.
+// keep moves a list of running threads out of b.spare, which the next branch needs.
+func (b *block) keep(active lanes) lanes {
+	if len(active) > 0 && &active[0] == &b.spare[0] {
+		b.room, b.spare = b.spare, b.room
+	}
+	return active
+}
+
+// partition splits active by a condition, into the two lists if the threads disagree. The second may be active itself.
 func partition(active lanes, holds vector, yes, no lanes) (lanes, lanes) {
 	switch count(active, holds) {
 	case 0:
@@ -117,171 +151,98 @@ func count(active lanes, holds vector) (n int) {
 	return n
 }
 
-func (b *block) labelled(s *kernel.Block, depth int) step {
-	label := int32(len(b.labels) + 1)
-	if s == b.kernel.Body {
-		label = ended
-	}
-	b.labels[s] = label
-	body, room := b.statements(s.Body, depth+1), b.list(depth, 0)
-	return func(entered lanes) lanes {
-		for active := body(entered); s.Loop && len(active) > 0; active = body(active) {
-			b.poll()
-		}
-		parked, gone := b.parked, false
-		for _, l := range entered {
-			if parked[l] == label {
-				parked[l] = 0
-			} else if parked[l] != 0 {
-				gone = true
-			}
-		}
-		if !gone {
-			return entered
-		}
-		return b.running(entered, room)
-	}
-}
-
-// meet has the active threads wait for the rest of their groups of the given size. Those that
-// are elsewhere may be on their way to return, so they are at fault only once they do something else.
-func (b *block) meet(active lanes, pos site, group int) {
-	b.checkSkipped(active)
-	if len(active) == b.lanes {
-		return
-	}
-	for len(active) > 0 {
-		first := int(active[0]) / group * group
-		for l := first; l < min(first+group, b.lanes); l++ {
-			if len(active) > 0 && int(active[0]) == l {
-				active = active[1:]
-			} else if b.parked[l] != ended && b.skipped[l] == 0 {
-				b.skipped[l], b.owing = pos, true
-			}
-		}
-	}
-}
-
-func (b *block) checkSkipped(active lanes) {
-	if !b.owing {
-		return
-	}
-	for _, l := range active {
-		if b.skipped[l] != 0 {
-			b.record(l, b.skipped[l], "a running thread skipped this barrier or warp operation, which others reached")
-			panic(abandon{})
-		}
-	}
-}
-
-func (b *block) report(s *kernel.Report, depth int) step {
+func (b *block) report(s *kernel.Report) {
 	when := b.value(s.When, 0)
 	values := make([]operand, len(s.Values))
 	for i, v := range s.Values {
 		values[i] = b.value(v, i+1)
 	}
-	m, number, pos, room := s.Message, uint64(len(b.messages)), b.site(s.Message.Pos), b.list(depth, 0)
+	m, number, pos := s.Message, uint64(len(b.messages)), b.site(s.Message.Pos)
 	b.messages = append(b.messages, m)
-	return func(active lanes) lanes {
-		holds := when.get(active)
-		if count(active, holds) == 0 {
+	b.emit(instruction{pos: pos, uses: append([]*kernel.Expr{s.When}, s.Values...), run: func(active lanes) lanes {
+		reporting, others := partition(active, when.get(active), b.spare, nil)
+		if len(reporting) == 0 {
 			return active
 		}
-		b.checkSkipped(active)
+		b.checkSkipped(reporting)
 		for _, v := range values {
-			v.get(active)
+			v.get(reporting)
 		}
-		for _, l := range active {
-			if holds[l] == 0 {
-				continue
-			}
+		for _, l := range reporting {
 			record := []uint64{number}
 			for _, v := range values {
 				record = append(record, v.out[l])
 			}
-			if !m.Fatal {
-				if b.run.logged.Add(int64(len(record)))-int64(len(record)) <= kernel.LogWords {
-					b.log = append(b.log, record...)
-				}
-			} else if b.parked[l] = ended; b.fault == nil {
+			if m.Fatal && b.fault == nil {
 				b.record(l, pos, "panic: "+m.Format(record[1:]))
+			} else if !m.Fatal && b.run.hasRoomFor(len(record)) {
+				b.log = append(b.log, record...)
 			}
 		}
-		return b.running(active, room)
-	}
+		if !m.Fatal {
+			return active
+		}
+		b.end(reporting)
+		return others
+	}})
 }
 
-func (b *block) assign(s *kernel.Assign) func(lanes) {
-	t := s.Place.Type
-	if s.Place.Op == kernel.Variable && !s.Place.Var.InMemory() {
-		register := b.register(s.Place.Var)
-		value := b.valueInto(s.Value, 0, register)
-		if value.eval != nil {
-			return value.eval
-		}
-		return func(active lanes) {
-			for _, l := range active {
-				register[l] = value.out[l]
-			}
-		}
-	}
-	if !t.IsAggregate() {
-		value, place, store := b.value(s.Value, 0), b.accessed(s.Place, 1, writes), storer(t)
-		return func(active lanes) {
+func (b *block) assign(s *kernel.Assign) {
+	in := instruction{pos: b.site(s.Pos), uses: []*kernel.Expr{s.Value}}
+	switch t := s.Place.Type; {
+	case s.Place.Op == kernel.Variable && !s.Place.Var.InMemory():
+		in.results, in.inputs, in.uses = []*kernel.Var{s.Place.Var}, in.uses, nil
+		in.run = b.setRegister(b.register(s.Place.Var), s.Value)
+	case t.IsAggregate():
+		in.run = b.copyAggregate(s.Place, s.Value)
+	default:
+		value, store := b.value(s.Value, 0), storer(t)
+		place := b.accessed(s.Place, 1, writes, value.out)
+		in.run = func(active lanes) lanes {
 			values := value.get(active) // first, so that a race is reported in the order of the accesses
 			store(active, place.get(active), values)
+			return active
+		}
+		if s.Place.Space() == kernel.Private {
+			in.uses = nil // an undefined value is not followed into a thread's own memory
 		}
 	}
-	place := b.accessed(s.Place, 1, writes)
-	bytes := func(address uint64) []byte { return unsafe.Slice((*byte)(at(address)), t.Size) }
-	if s.Value.Op == kernel.Const {
-		return func(active lanes) {
-			to := place.get(active)
-			for _, l := range active {
-				clear(bytes(to[l]))
-			}
-		}
+	b.emit(in)
+}
+
+func (b *block) setRegister(register vector, to *kernel.Expr) step {
+	value := b.valueInto(to, 0, register)
+	if eval := value.eval; eval != nil {
+		return func(active lanes) lanes { eval(active); return active }
 	}
-	value := b.accessed(s.Value, 0, reads)
-	return func(active lanes) {
-		from, to := value.get(active), place.get(active)
+	return func(active lanes) lanes {
+		if len(active) == len(register) {
+			copy(register, value.out)
+			return active
+		}
 		for _, l := range active {
-			copy(bytes(to[l]), bytes(from[l]))
+			register[l] = value.out[l]
 		}
+		return active
 	}
 }
 
-func (b *block) warp(s *kernel.Warp) step {
-	const width = 32
-	x, result, gathered := b.value(s.Args[0], 1), b.register(s.Result), b.temp(0)
-	by, pos := x, b.site(s.Pos)
-	if len(s.Args) > 1 {
-		by = b.value(s.Args[1], 2)
+func (b *block) copyAggregate(to, from *kernel.Expr) step {
+	place, size := b.accessed(to, 1, writes, nil), to.Type.Size
+	if from.Op == kernel.Const {
+		return func(active lanes) lanes {
+			targets := place.get(active)
+			for _, l := range active {
+				clear(bytesAt(targets[l], size))
+			}
+			return active
+		}
 	}
+	value := b.accessed(from, 0, reads, nil)
 	return func(active lanes) lanes {
-		b.meet(active, pos, width)
-		values, distances := x.get(active), by.get(active)
-		var present, votes [1024 / width]uint64
+		sources, targets := value.get(active), place.get(active)
 		for _, l := range active {
-			present[l/width] |= 1 << (l % width)
-			votes[l/width] |= values[l] & 1 << (l % width)
-		}
-		for _, l := range active {
-			from := uint64(l%width) + distances[l]
-			if s.Op == kernel.ShuffleXor {
-				from = uint64(l%width) ^ distances[l]
-			}
-			switch {
-			case s.Op == kernel.Ballot:
-				gathered[l] = votes[l/width]
-			case distances[l] < width && from < width && present[l/width]>>from&1 != 0:
-				gathered[l] = values[l/width*width+int32(from)]
-			default:
-				gathered[l] = values[l]
-			}
-		}
-		for _, l := range active {
-			result[l] = gathered[l]
+			copy(bytesAt(targets[l], size), bytesAt(sources[l], size))
 		}
 		return active
 	}

@@ -29,11 +29,13 @@ func (b *block) valueInto(e *kernel.Expr, depth int, out vector) operand {
 		return operand{out: b.constant(e.Bits)}
 	case kernel.Coordinate:
 		return operand{out: b.coordinate(e.Index)}
+	case kernel.SharedBase:
+		return operand{out: b.constant(address(b.shared))}
 	case kernel.Variable, kernel.Deref, kernel.Field, kernel.Element:
 		if e.Op == kernel.Variable && !e.Var.InMemory() {
 			return operand{out: b.register(e.Var)}
 		}
-		place, load := b.accessed(e, depth, reads), loader(e.Type)
+		place, load := b.accessed(e, depth, reads, nil), loader(e.Type)
 		return operand{out, func(active lanes) { load(active, place.get(active), out) }}
 	case kernel.Convert:
 		if isHeldAlike(e.Args[0].Type, e.Type) {
@@ -112,7 +114,14 @@ func fusedMultiplyAdd(t *kernel.Type, x, y, z operand, out vector) func(lanes) {
 		return func(active lanes) {
 			xs, ys, zs := x.get(active), y.get(active), z.get(active)
 			for _, l := range active {
-				out[l] = bitsOf32(kernel.FMA32(float32Of(xs[l]), float32Of(ys[l]), float32Of(zs[l])))
+				a, b, c := float32Of(xs[l]), float32Of(ys[l]), float32Of(zs[l])
+				// The call is needed only if this sum is midway between two float32 values, or is too small to tell that.
+				sum := float64(float64(a)*float64(b)) + float64(c)
+				if bits := math.Float64bits(sum); bits&(1<<29-1) == 1<<28 || sum != 0 && math.Abs(sum) < 0x1p-126 {
+					out[l] = bitsOf32(kernel.FMA32(a, b, c))
+				} else {
+					out[l] = bitsOf32(float32(sum))
+				}
 			}
 		}
 	}

@@ -3,8 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gpush/gpush/driver"
@@ -60,7 +58,7 @@ func (m *module) Kernel(name string) (_ driver.Function, _ []driver.Param, err e
 		if err != nil {
 			return nil, nil, err
 		} else if _, ok := u.kernels[name]; !ok {
-			return nil, nil, fmt.Errorf("the module has no kernel %s; it has %v, and a template needs its arguments, as in \"f<float>\"", name, m.names)
+			return nil, nil, noKernel(name, m.names)
 		}
 	}
 	f, err := code.function(u.kernels[name].symbol)
@@ -68,6 +66,10 @@ func (m *module) Kernel(name string) (_ driver.Function, _ []driver.Param, err e
 		m.functions[name] = f
 	}
 	return f, u.kernels[name].params, err
+}
+
+func noKernel(name string, names []string) error {
+	return fmt.Errorf("the module has no kernel %s; it has %v, and a template needs its arguments, as in \"f<float>\"", name, names)
 }
 
 // extend compiles and loads the source with one more instance.
@@ -139,13 +141,8 @@ func (m *module) Symbol(name string) (_ driver.Memory, size int, p driver.Param,
 			return nil, 0, p, err
 		}
 	}
-	if m.unit.variables[name] == "" {
-		return nil, 0, p, fmt.Errorf("the module has no __device__ or __constant__ variable %s; it has %v", name, slices.Sorted(maps.Keys(m.unit.variables)))
-	}
-	if p = driver.ParseParam(name, "void*"); m.unit.source.Text != "" {
-		if p, err = m.unit.variableType(name); err != nil {
-			return nil, 0, p, err
-		}
+	if p, err = m.unit.variableType(name); err != nil {
+		return nil, 0, p, err
 	}
 	m.symbols[name], size, err = m.code.variable(m.unit.variables[name])
 	return m.symbols[name], size, p, err

@@ -25,11 +25,17 @@ type Unit struct {
 	declared  map[string]csource.Kernel
 	kernels   map[string]signature
 	variables map[string]string // the symbol of each
+
+	isSimulated bool // it is for the cpu device, which loses no output and so needs no count of it
 }
 
 // Analyze compiles s for an architecture such as "sm_90". It needs no GPU.
 func Analyze(s driver.Source, arch string) (*Unit, error) {
-	u := &Unit{source: s, arch: arch}
+	return (&Unit{source: s, arch: arch}).analyzeOrStrip()
+}
+
+// analyzeOrStrip tries again without the host's code if the compiler rejects the source.
+func (u *Unit) analyzeOrStrip() (*Unit, error) {
 	err := u.analyze()
 	if !isRejection(err) {
 		return u, err
@@ -60,7 +66,7 @@ func (u *Unit) strip() error {
 
 // with compiles u's source again, with more instances.
 func (u *Unit) with(instances ...string) (*Unit, error) {
-	next := &Unit{source: u.source, arch: u.arch, instances: slices.Concat(u.instances, instances)}
+	next := &Unit{source: u.source, arch: u.arch, isSimulated: u.isSimulated, instances: slices.Concat(u.instances, instances)}
 	if u.device != nil {
 		if err := next.strip(); err != nil {
 			return nil, err
@@ -116,7 +122,7 @@ func (u *Unit) program() (p nvrtc.Program, dirs []string, own string, err error)
 	if u.device != nil {
 		text, prelude, p.Headers = u.device.Text, u.device.Prelude, u.device.Headers
 	}
-	if own = strings.Join(append(included, text), "\n"); strings.Contains(own, "printf") && !declaresPrintf.MatchString(own) {
+	if own = strings.Join(append(included, text), "\n"); !u.isSimulated && strings.Contains(own, "printf") && !declaresPrintf.MatchString(own) {
 		prelude = countPrintf + prelude
 	}
 	if !beyondMinimal.MatchString(own + prelude + strings.Join(p.Options, " ")) {
@@ -178,8 +184,17 @@ func (u *Unit) ask(p nvrtc.Program, dirs []string, read func(nvrtc.Compiled, *pr
 	return err
 }
 
+func (u *Unit) noVariable(name string) error {
+	return fmt.Errorf("the module has no __device__ or __constant__ variable %s; it has %v", name, slices.Sorted(maps.Keys(u.variables)))
+}
+
 // variableType returns the type of a pointer to a variable.
 func (u *Unit) variableType(name string) (param driver.Param, err error) {
+	if u.variables[name] == "" {
+		return param, u.noVariable(name)
+	} else if u.source.Text == "" {
+		return driver.ParseParam(name, "void*"), nil
+	}
 	p, dirs, _, err := u.program()
 	if err != nil {
 		return param, err

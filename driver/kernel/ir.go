@@ -161,7 +161,7 @@ type Expr struct {
 	Index int
 	Math  *MathFunc
 	Exact bool // of arithmetic on integers: it has been proved not to wrap
-	Pos   Pos  // of a Deref
+	Pos   Pos  // of a Deref, or of a condition that the user wrote
 }
 
 // IsPlace reports whether e can be assigned to.

@@ -409,9 +409,7 @@ func (p *parser) call(name string) *Expr {
 	if e.Op == Field && len(e.Args) == 2 {
 		e.Index, e.Args = int(e.Args[1].Bits), e.Args[:1]
 	}
-	if e.Op == Deref {
-		e.Pos = p.pos("@")
-	}
+	e.Pos = p.pos("@")
 	t, err := resultType(e)
 	if err != nil {
 		p.fail("%s: %v", name, err)

@@ -183,6 +183,8 @@ func (e *Evaluator) panicError(p *rt.Panic) *Error {
 		if fault, ok := errors.AsType[*kernel.Fault](inner); ok && fault.Other.IsValid() {
 			err.Problems = append(err.Problems, Problem{e.Place(posOf(fault.Other)), fault.OtherText})
 		}
+	} else if fault, ok := errors.AsType[*kernel.Fault](err.Cause); ok && fault.Pos.Line != 0 { // it is in C, and names its own place
+		err.Problems = []Problem{{Message: message}}
 	} else if len(stack) > 0 {
 		err.Problems, stack = []Problem{{e.Place(stack[0].Pos), message}}, stack[1:]
 	} else {

@@ -141,9 +141,21 @@ func (c *compiler) assignAll(places, values []value) {
 	}
 }
 
+// placed gives the user's own condition a position, by which a profile counts its branches.
+func placed(cond *kernel.Expr, pos kernel.Pos) *kernel.Expr {
+	if cond.Op == kernel.Not {
+		return kernel.Negation(placed(cond.Args[0], pos))
+	} else if cond.Pos.IsValid() {
+		return cond
+	}
+	copied := *cond
+	copied.Pos = pos
+	return &copied
+}
+
 func (c *compiler) ifStmt(s *ast.IfStmt) {
 	c.statement(s.Init, "")
-	cond := c.whole(s.Cond).expr
+	cond := placed(c.whole(s.Cond).expr, c.Place(s.Cond.Pos()))
 	branch := func(body ast.Stmt) []kernel.Stmt { return c.collect(func() { c.statement(body, "") }) }
 	c.emit(&kernel.If{Cond: cond, Then: branch(s.Body), Else: branch(s.Else)})
 }
@@ -180,7 +192,7 @@ func (c *compiler) forLoop(s *ast.ForStmt, label string) {
 	c.depth--
 	c.loop(label, s.Body, func(end *kernel.Block) {
 		if s.Cond != nil {
-			c.exitUnless(c.whole(s.Cond).expr, end)
+			c.exitUnless(placed(c.whole(s.Cond).expr, c.Place(s.Cond.Pos())), end)
 		}
 	}, func() { c.statement(s.Post, "") })
 }
@@ -212,7 +224,7 @@ func (c *compiler) rangeLoop(s *ast.RangeStmt, label string) {
 	}
 	counter := c.hold("i", scalar(kernel.Constant(count.Type, 0)), mutable)
 	c.loop(label, s.Body, func(end *kernel.Block) {
-		c.exitUnless(kernel.Binary(kernel.Lt, counter.expr, count), end)
+		c.exitUnless(placed(kernel.Binary(kernel.Lt, counter.expr, count), c.Place(s.X.Pos())), end)
 		values := []value{counter}
 		if len(targets) == 2 {
 			values = append(values, c.element(x, counter.expr))
@@ -305,7 +317,7 @@ func (c *compiler) switchStmt(s *ast.SwitchStmt, label string) {
 				if s.Tag != nil {
 					matches = c.operate(token.EQL, tag, matches)
 				}
-				c.emit(&kernel.If{Cond: matches.expr, Then: c.collect(func() {
+				c.emit(&kernel.If{Cond: placed(matches.expr, c.Place(candidate.Pos())), Then: c.collect(func() {
 					c.assign(chosen, scalar(number(i)))
 					c.exit(found)
 				})})

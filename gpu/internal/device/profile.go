@@ -2,6 +2,8 @@ package device
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -11,7 +13,7 @@ import (
 
 // A Profile is the device time of launches and copies.
 type Profile struct {
-	traffic bool // the cpu device counts accesses to buffers, and looks for races among them
+	traffic bool // the cpu device counts what each kernel would cost on a GPU
 
 	mu      sync.Mutex
 	entries []*Entry
@@ -58,6 +60,29 @@ func (c *Context) Profile(traffic bool, work func()) (entries []*Entry, err erro
 	}()
 	work()
 	return nil, nil
+}
+
+// FindRaces calls work, and names the kernels that it launched on devices which cannot find races.
+func (c *Context) FindRaces(work func()) error {
+	if c.profile.Load() != nil { // its launches cannot be told from the profile's others
+		d, err := c.Current()
+		if err == nil && !d.Info.Simulated {
+			warnUnchecked("the kernels", d.Info.Name())
+		}
+		work()
+		return err
+	}
+	entries, err := c.Profile(false, work)
+	for _, e := range entries {
+		if isCopy := slices.Contains([]string{ToDevice, ToHost, OnDevice, FromPeer}, e.Name); !isCopy && !e.IsSimulated {
+			warnUnchecked(e.Name, e.Device)
+		}
+	}
+	return err
+}
+
+func warnUnchecked(what, device string) {
+	fmt.Fprintf(os.Stderr, "gpu.FindRaces: %s ran unchecked on %s: only the cpu device finds races, so call gpu.Use(\"cpu\") first\n", what, device)
 }
 
 // entry counts a call. An entry is changed only under its device's lock.

@@ -34,7 +34,7 @@ func CompileIn(c *device.Context, language string, source driver.Source) (*Modul
 	if err != nil {
 		return nil, err
 	}
-	if d.Info.Backend != language {
+	if isSimulated := d.Info.Simulated && language == "cuda"; d.Info.Backend != language && !isSimulated {
 		if _, err := c.Backends.Find(language); err != nil {
 			return nil, fmt.Errorf("this C cannot run on the current device, %s, and there is no other for it: %w", d.Info.Name(), err)
 		}

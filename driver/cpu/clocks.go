@@ -1,0 +1,163 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+)
+
+// A stamp says who made an access and when. From the top, it has the worker, its clock, the thread and the site. Zero is no access.
+type stamp uint64
+
+const (
+	siteBits  = 14
+	laneBits  = 10
+	clockBits = 32
+
+	clockShift = siteBits + laneBits
+	laneMask   = (1<<laneBits - 1) << siteBits
+	maxWorkers = 1 << (64 - clockBits - clockShift)
+)
+
+func (s stamp) site() site    { return site(s & (1<<siteBits - 1)) }
+func (s stamp) lane() int32   { return int32(s & laneMask >> siteBits) }
+func (s stamp) time() uint32  { return uint32(s >> clockShift) }
+func (s stamp) worker() uint8 { return uint8(s >> (clockShift + clockBits)) }
+
+// clocks tell whether an earlier access is ordered before what a thread does now. A worker's clock ticks at the start of each of its
+// blocks, and at each barrier, warp operation and atomic operation. An access is ordered before a thread's if:
+//   - the thread made it, or a barrier of their block, or a meeting of their warp, has come between; or
+//   - its thread has released since, by writing atomically, and this one has acquired, by using the result of an atomic read.
+//
+// The second rule does not ask whether the two atomic operations were on the same value, so it can miss a race but cannot invent one.
+type clocks struct {
+	now, blockStart, lastBarrier stamp // with no thread or site
+	history                      *history
+	released, acquired, met      []uint32 // for each thread, when it last did
+	someAcquired, allAcquired    bool     // the second, by a barrier after the first
+	exhausted                    bool     // the clock has run out, so nothing is known of the order
+}
+
+// A history lists the blocks that a worker has run in a launch. Other workers read it.
+type history struct {
+	mu     sync.Mutex
+	blocks []blockRecord
+}
+
+type blockRecord struct {
+	index           int64
+	start, released uint32
+}
+
+func (h *history) blockAt(time uint32) blockRecord {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	i, isStart := slices.BinarySearchFunc(h.blocks, time, func(r blockRecord, time uint32) int { return cmp.Compare(r.start, time) })
+	return h.blocks[i-int(truth(!isStart))]
+}
+
+func (c *clocks) begin(worker int, h *history) {
+	c.now, c.history, c.exhausted = stamp(worker)<<(clockShift+clockBits), h, false
+	clear(c.released)
+	clear(c.acquired)
+	clear(c.met)
+}
+
+func (c *clocks) tick() {
+	if c.exhausted = c.now.time() == math.MaxUint32; !c.exhausted {
+		c.now += 1 << clockShift
+	}
+}
+
+func (c *clocks) beginBlock(index int64) {
+	c.tick()
+	c.blockStart, c.lastBarrier, c.someAcquired, c.allAcquired = c.now, c.now, false, false
+	if h := c.history; h != nil {
+		h.mu.Lock()
+		h.blocks = append(h.blocks, blockRecord{index: index, start: c.now.time()})
+		h.mu.Unlock()
+	}
+}
+
+func (c *clocks) barrier() {
+	c.tick()
+	c.lastBarrier, c.allAcquired = c.now, c.someAcquired
+}
+
+func (c *clocks) warpMeeting(active lanes) {
+	warpsOf(active, func(warp lanes) {
+		var acquired uint32
+		for i := 0; c.someAcquired && i < len(warp); i++ {
+			acquired = max(acquired, c.acquired[warp[i]])
+		}
+		for _, l := range warp {
+			c.met[l], c.acquired[l] = c.now.time(), acquired
+		}
+	})
+	c.tick()
+}
+
+// release is called before an atomic write, so that whoever sees the value also sees this.
+func (c *clocks) release(active lanes) {
+	for _, l := range active {
+		c.released[l] = c.now.time()
+	}
+	if h := c.history; h != nil {
+		h.mu.Lock()
+		h.blocks[len(h.blocks)-1].released = c.now.time()
+		h.mu.Unlock()
+	}
+}
+
+func (c *clocks) acquire(active lanes) {
+	for _, l := range active {
+		c.acquired[l] = c.now.time()
+	}
+	c.someAcquired = true
+}
+
+// A past is what the quick tests need of the clocks, in a form that stays in registers.
+type past struct{ blockStart, toBarrier, toNow stamp }
+
+func (c *clocks) past() past {
+	return past{c.blockStart, c.lastBarrier - c.blockStart, c.now - c.blockStart + 1<<clockShift}
+}
+
+func (p past) isThisBlock(s stamp) bool { return s-p.blockStart < p.toNow }
+
+// holds is the quick part of isOrdered: s is before the last barrier, or is no access, or is by the thread of me.
+func (p past) holds(s, me stamp) bool {
+	return s-p.blockStart < p.toBarrier || s == 0 || (s^me)&laneMask == 0 && p.isThisBlock(s)
+}
+
+// isOrdered reports whether an access comes before what a thread does now, on any GPU.
+func (b *block) isOrdered(s stamp, l int32) bool {
+	c, then, other := &b.clocks, s.time(), s.lane()
+	switch {
+	case c.exhausted:
+		return true
+	case !c.past().isThisBlock(s):
+		hasAcquired := c.allAcquired || c.acquired[l] >= c.blockStart.time()
+		return hasAcquired && b.blockOf(s).released >= then
+	case c.met[other] >= then && other/warpSize == l/warpSize && c.met[l] >= then:
+		return true
+	case c.acquired[l] < then:
+		return false
+	case c.met[other] < then:
+		return c.released[other] >= then
+	}
+	first := int(other) &^ (warpSize - 1) // any thread that it met may have released for it
+	return slices.Max(c.released[first:min(first+warpSize, b.lanes)]) >= then
+}
+
+func (b *block) blockOf(s stamp) blockRecord { return b.run.histories[s.worker()].blockAt(s.time()) }
+
+func (b *block) warnIfExhausted() {
+	if b.clocks.exhausted {
+		b.run.mu.Lock()
+		defer b.run.mu.Unlock()
+		fmt.Fprintf(b.run.host.Stderr, "kernel %s: races were looked for only until a core had run 2^32 blocks, barriers and atomic operations\n", b.name)
+	}
+}

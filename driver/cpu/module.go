@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/cuda"
+)
+
+// A module is CUDA C or PTX.
+type module struct {
+	*cuda.Simulated
+	device *device
+}
+
+// Compile implements driver.Compiler, for CUDA C.
+func (d *device) Compile(s driver.Source) (driver.Module, error) {
+	simulated, err := cuda.Simulate(s, d.host.Stderr)
+	return &module{simulated, d}, err
+}
+
+func (m *module) Kernel(name string) (driver.Function, []driver.Param, error) {
+	p, params, err := m.Program(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if p.SharedBytes > limits.Shared {
+		return nil, nil, fmt.Errorf("kernel %s has %d bytes of shared memory, over the limit of %d", name, p.SharedBytes, limits.Shared)
+	}
+	attributes := driver.Attributes{
+		MaxThreads: limits.Threads, Shared: p.SharedBytes, Block: p.Block, ExternShared: true, Private: stackBytes(p), Assembly: m.PTX(),
+	}
+	if p.MaxThreads != 0 {
+		attributes.MaxThreads = min(p.MaxThreads, limits.Threads)
+	}
+	attributes.SafeThreads = attributes.MaxThreads
+	return &function{device: m.device, name: name, isC: true, program: p, usages: usagesOfC(p), attributes: attributes}, params, nil
+}
+
+// Symbol implements driver.Symbols.
+func (m *module) Symbol(name string) (driver.Memory, int, driver.Param, error) {
+	data, param, err := m.Variable(name)
+	return &hostMemory{bytes: data}, len(data), param, err
+}
+
+// Release has nothing to do: the variables are Go's memory.
+func (*module) Release() error { return nil }

@@ -1,0 +1,261 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/kernel/ptx"
+)
+
+// A pointerAccess is a load, a store or an atomic operation in C, whose address has to be checked before it is used.
+type pointerAccess struct {
+	*ptx.Access
+	whole     access // all the elements of a vector
+	frame     vector
+	address   operand
+	addresses vector // the host's
+}
+
+func (b *block) access(s *ptx.Access) {
+	elements := max(len(s.Results), len(s.Values))
+	whole := access{pos: b.siteOf(siteInfo{s.Pos, s.Compares || s.Ordered && s.Values == nil})}
+	switch {
+	case s.Update != nil:
+		whole.kind, elements = updates, 1
+	case s.Values != nil && s.Ordered:
+		whole.kind = updates
+	case s.Values != nil:
+		whole.kind = writes
+	}
+	whole.size = elements * s.Type.Size
+	p := &pointerAccess{Access: s, whole: whole, frame: b.current.frame, address: b.value(s.Address, 0), addresses: b.temp(1)}
+	parts := make([]func(lanes), elements)
+	for i := range parts {
+		parts[i] = b.element(p, i)
+	}
+	in := instruction{pos: whole.pos, results: s.Results, uses: []*kernel.Expr{s.Address}}
+	if s.Space != ptx.Local && (s.Space != ptx.Shared || s.Update != nil) { // an undefined value is not followed into the block's own memory
+		in.uses = append(in.uses, s.Values...)
+	}
+	in.run = func(active lanes) lanes {
+		if b.checkAddresses(p, active); s.Space != ptx.Local && !s.Merged {
+			b.checkSkipped(active)
+		}
+		if b.costs != nil && s.Space != ptx.Constant {
+			b.countAccess(&whole, active, p.addresses)
+		}
+		if whole.kind == updates {
+			b.clocks.release(active)
+		}
+		for i, part := range parts {
+			for j := 0; i > 0 && j < len(active); j++ {
+				p.addresses[active[j]] += uint64(s.Type.Size)
+			}
+			part(active)
+		}
+		if s.Ordered {
+			b.afterAtomic(active, s.Observes)
+		}
+		return active
+	}
+	b.emit(in)
+}
+
+// element returns what moves one element of a vector, once p.addresses are its own.
+func (b *block) element(p *pointerAccess, i int) func(lanes) {
+	a := &access{pos: p.whole.pos, kind: p.whole.kind, size: p.Type.Size}
+	var result *kernel.Var
+	if p.Results != nil {
+		result = p.Results[i]
+	}
+	values, out := b.operands(p.Values[min(i, len(p.Values)):], 2), b.register(result)
+	if a.kind == writes {
+		a.values = values[0].out
+	}
+	isWatched, mayBeShared := p.Space != ptx.Local && p.Space != ptx.Constant, p.Space == ptx.Shared || p.Space == ptx.Generic
+	isShared := p.Space == ptx.Shared && p.staysInSpace()
+	needsValue := mayBeShared && (p.Values == nil || p.Update != nil && !p.Replaces)
+	unwritten := &cause{a.pos, "shared memory that was never written", "it does not start as zeros, so have a thread set it, and then call __syncthreads()"}
+	load, store := loader(p.Type), storer(p.Type)
+	return func(active lanes) {
+		first, second := values[0].get(active), values[1].get(active)
+		if needsValue {
+			b.checkWritten(p, active, result, unwritten)
+		}
+		if isShared {
+			b.watchShared(a, active, p.addresses)
+		} else if isWatched {
+			b.watch(a, active, p.addresses)
+		}
+		switch {
+		case p.Update != nil:
+			for _, l := range active {
+				out[l] = updateAtomically(p.addresses[l], a.size, func(old uint64) uint64 { return p.Update(old, first[l], second[l], 0) })
+			}
+		case p.Ordered && a.size >= 4: // another core may be waiting for it
+			for _, l := range active {
+				out[l] = updateAtomically(p.addresses[l], a.size, func(old uint64) uint64 { return choose(p.Values == nil, old, first[l]) })
+			}
+		case p.Values != nil:
+			store(active, p.addresses, first)
+		default:
+			load(active, p.addresses, out)
+		}
+	}
+}
+
+func choose(holds bool, yes, no uint64) uint64 {
+	if holds {
+		return yes
+	}
+	return no
+}
+
+// checkWritten makes what is read from shared memory that nobody has written undefined.
+func (b *block) checkWritten(p *pointerAccess, active lanes, result *kernel.Var, unwritten *cause) {
+	w := &b.sharedWindow
+	isUnwritten := func(l int32) bool {
+		offset := p.addresses[l] - w.base
+		return offset < w.size && !w.isWritten(offset>>w.shift)
+	}
+	written, addresses, base, shift := w.plane(planeOf[writes]), p.addresses, w.base, w.shift&63
+	for _, l := range active {
+		if cell := (addresses[l] - base) >> shift; cell >= uint64(len(written)) || written[cell] != 0 || !isUnwritten(l) {
+			continue
+		} else if p.Update != nil {
+			b.fail(l, unwritten.pos, fmt.Sprintf("this updates %s: %s", unwritten.what, unwritten.cure))
+		}
+		b.setUndefined([]*kernel.Var{result}, active, func(l int32) *cause {
+			if isUnwritten(l) {
+				return unwritten
+			}
+			return nil
+		})
+		return
+	}
+}
+
+// checkAddresses works out p.addresses, and fails unless each is aligned and inside what it came from.
+func (b *block) checkAddresses(p *pointerAccess, active lanes) {
+	given, addresses, size := p.address.get(active), p.addresses, uint64(p.whole.size)
+	base, mask := uint64(0), ^uint64(0)
+	if p.Space == ptx.Shared {
+		base, mask = address(b.shared), 1<<32-1
+	}
+	var start, room uint64 // where the last thread's access could have started
+	for _, l := range active {
+		address := base + given[l]&mask
+		if addresses[l] = address; address-start >= room {
+			home := b.homeOf(p, l, address)
+			start, room = home.base, home.size-size+1
+		}
+		if address&(size-1) != 0 {
+			b.fail(l, p.whole.pos, fmt.Sprintf("misaligned address: this %s %d bytes at an address that is %d past a multiple of %[2]d", p.verb(), size, address&(size-1)))
+		}
+	}
+}
+
+// staysInSpace reports whether every address that passes the checks is in the space that the instruction names.
+func (p *pointerAccess) staysInSpace() bool {
+	return p.Roots != nil && !slices.ContainsFunc(p.Roots, func(root ptx.Root) bool { return root.Space != p.Space })
+}
+
+func (p *pointerAccess) verb() string {
+	if p.Update != nil {
+		return "updates"
+	} else if p.Values != nil {
+		return "writes"
+	}
+	return "reads"
+}
+
+func (b *block) spanOfRoot(p *pointerAccess, root ptx.Root, l int32) span {
+	switch {
+	case root.Space == ptx.Param:
+		return bufferOf(b.run.Args[root.At])
+	case root.Space == ptx.Local:
+		return span{p.frame[l] + root.At, uint64(root.Size)}
+	case root.Space == ptx.Shared && root.Size == ptx.Unsized:
+		return spanOf(b.shared[b.program.SharedBytes:])
+	case root.Space == ptx.Shared:
+		return span{address(b.shared) + root.At, uint64(root.Size)}
+	}
+	return span{root.At, uint64(root.Size)}
+}
+
+// homeOf returns the buffer or variable that an access is inside, and fails if there is none that it could have come from.
+func (b *block) homeOf(p *pointerAccess, l int32, address uint64) span {
+	size := p.whole.size
+	for _, root := range p.Roots {
+		if s := b.spanOfRoot(p, root, l); s.holds(address, size) {
+			return s
+		}
+	}
+	if s := b.memoryAt(l, address); p.Roots == nil && s.holds(address, size) {
+		return s
+	}
+	b.fail(l, p.whole.pos, b.describeOverrun(p, l, address))
+	return span{}
+}
+
+// memoryAt returns whatever a thread can reach that has an address in it, or that is the last to start before it.
+func (b *block) memoryAt(l int32, address uint64) span {
+	for _, s := range [...]span{b.stackOf(l), spanOf(b.shared)} {
+		if s.holds(address, 1) {
+			return s
+		}
+	}
+	all := b.run.reachable()
+	i, isStart := slices.BinarySearchFunc(all, address, func(s span, address uint64) int { return cmp.Compare(s.base, address) })
+	if i -= int(truth(!isStart)); i < 0 {
+		return span{}
+	}
+	return all[i]
+}
+
+func (b *block) describeOverrun(p *pointerAccess, l int32, address uint64) string {
+	const nearNull, nearby = 1 << 20, 1 << 16
+	action := fmt.Sprintf("out of bounds: this %s %d bytes", p.verb(), p.whole.size)
+	name, home := "a buffer", b.memoryAt(l, address)
+	if p.Space == ptx.Shared {
+		name, home = "the block's shared memory", spanOf(b.shared)
+	}
+	distance := func(s span) uint64 { return min(address-s.base, s.base-address) }
+	for i, root := range p.Roots {
+		if s := b.spanOfRoot(p, root, l); i == 0 || distance(s) < distance(home) {
+			name, home = root.Description(), s
+		}
+	}
+	offset := int64(address - home.base)
+	if p.Space == ptx.Shared {
+		offset = int64(int32(offset))
+	}
+	switch {
+	case address < nearNull:
+		return action + " through a null pointer"
+	case p.Roots == nil && p.Space != ptx.Shared && address-home.base > home.size+nearby:
+		return fmt.Sprintf("%s at %#x, which is in no buffer or variable", action, address)
+	case offset < 0:
+		return fmt.Sprintf("%s at offset %d, before the start of %s", action, offset, name)
+	}
+	return fmt.Sprintf("%s at offset %d, past the end of %s, which has %d bytes", action, offset, name, home.size)
+}
+
+func (b *block) testSpace(s *ptx.InSpace) {
+	pointer, result := b.value(s.Address, 0), b.register(s.Result)
+	b.emit(instruction{results: []*kernel.Var{s.Result}, run: func(active lanes) lanes {
+		addresses := pointer.get(active)
+		for _, l := range active {
+			space := ptx.Global
+			if spanOf(b.shared).holds(addresses[l], 1) {
+				space = ptx.Shared
+			} else if b.stackOf(l).holds(addresses[l], 1) {
+				space = ptx.Local
+			}
+			result[l] = truth(space == s.Space)
+		}
+		return active
+	}})
+}

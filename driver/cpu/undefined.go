@@ -1,0 +1,107 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// A value is undefined if it was shuffled from a thread that is not there, or read from shared memory that nobody wrote. Correct
+// kernels make such values and drop them, so one is a fault only when it is used: stored, printed, or made a condition or an address.
+// Nothing is followed until a block has made one.
+
+// A cause is where an undefined value came from.
+type cause struct {
+	pos        site
+	what, cure string
+}
+
+// setUndefined notes, for each active thread, why some registers are undefined, or with nil that they are not.
+func (b *block) setUndefined(results []*kernel.Var, active lanes, causeOf func(l int32) *cause) {
+	var causes []*cause
+	for _, l := range active {
+		if c := causeOf(l); c != nil {
+			if causes == nil {
+				causes = make([]*cause, b.lanes)
+			}
+			causes[l] = c
+		}
+	}
+	for _, v := range results {
+		if b.undefined[v] == nil && causes != nil {
+			b.undefined[v] = make([]*cause, b.lanes)
+		}
+		known := b.undefined[v]
+		for i := 0; known != nil && i < len(active); i++ {
+			if l := active[i]; causes == nil {
+				known[l] = nil
+			} else {
+				known[l] = causes[l]
+			}
+		}
+	}
+}
+
+// followUndefined is called before an instruction runs.
+func (b *block) followUndefined(in *instruction, active lanes) {
+	if b.mayBeUndefined(in.uses) {
+		for _, l := range active {
+			if c := b.causeAmong(in.uses, l); c != nil {
+				b.failWith(l, cmp.Or(in.pos, c.pos), fmt.Sprintf("this uses %s: %s", c.what, c.cure), c.pos, "where the value came from")
+			}
+		}
+	}
+	if b.mayBeUndefined(in.inputs) {
+		b.setUndefined(in.results, active, func(l int32) *cause { return b.causeAmong(in.inputs, l) })
+	} else if in.results != nil {
+		b.setUndefined(in.results, active, func(int32) *cause { return nil })
+	}
+}
+
+func (b *block) mayBeUndefined(list []*kernel.Expr) bool {
+	for _, e := range list {
+		if e.Op == kernel.Variable && b.undefined[e.Var] != nil || b.mayBeUndefined(e.Args) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *block) causeAmong(list []*kernel.Expr, l int32) *cause {
+	for _, e := range list {
+		if c := b.causeIn(e, l); c != nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// causeIn returns why e is undefined for a thread, or nil. An operand that the others make irrelevant does not count.
+func (b *block) causeIn(e *kernel.Expr, l int32) *cause {
+	isLogic := e.Type.Kind == kernel.Bool
+	switch {
+	case e.Op == kernel.Variable && b.undefined[e.Var] != nil:
+		return b.undefined[e.Var][l]
+	case b.causeAmong(e.Args, l) == nil:
+		return nil
+	case e.Op == kernel.Select && b.causeIn(e.Args[0], l) == nil:
+		return b.causeIn(e.Args[2-b.peek(e.Args[0], l)], l)
+	case isLogic && (e.Op == kernel.Both || e.Op == kernel.And || e.Op == kernel.Either || e.Op == kernel.Or):
+		decisive := truth(e.Op == kernel.Either || e.Op == kernel.Or)
+		for _, arg := range e.Args {
+			if b.causeIn(arg, l) == nil && b.peek(arg, l) == decisive {
+				return nil
+			}
+		}
+	}
+	return b.causeAmong(e.Args, l)
+}
+
+// peek works out a condition for one thread, and disturbs no instruction's temporaries.
+func (b *block) peek(cond *kernel.Expr, l int32) uint64 {
+	if _, ok := b.peeked[cond]; !ok {
+		b.peeked[cond] = b.value(cond, len(b.temps))
+	}
+	return truth(b.peeked[cond].get(lanes{l})[l] != 0)
+}

@@ -1,0 +1,139 @@
+package ptx
+
+import (
+	"slices"
+
+	"github.com/gpush/gpush/driver/kernel"
+)
+
+// origins works out which buffers and variables each address in a routine came from. An address is a plain integer, so
+// without this, an overrun that lands in a neighbouring buffer would look like a use of that buffer.
+//
+// A register has roots if it is a copy of an address, or a sum with one. It is loose if it may hold an address from somewhere else:
+// one that was loaded, or that went through arithmetic that is not followed. Adding a loose number to an address does not loosen it.
+type origins struct {
+	roots    map[*kernel.Var][]Root
+	flows    []flow
+	loose    map[*kernel.Var]bool
+	accesses map[*Access]*kernel.Var // the register in the address of each
+	reads    map[*kernel.Var]bool
+}
+
+// maxRoots bounds the work. A register with more is loose.
+const maxRoots = 16
+
+// A flow is an instruction that makes a register from others.
+type flow struct {
+	to       *kernel.Var
+	from     []*kernel.Var
+	isSum    bool
+	isOpaque bool // what it makes may have nothing to do with its operands' roots
+}
+
+func (o *origins) read(v *kernel.Var) {
+	if o.reads == nil {
+		o.reads = map[*kernel.Var]bool{}
+	}
+	o.reads[v] = true
+}
+
+// rooted returns a stand-in for a register that holds the address of a root.
+func (o *origins) rooted(root Root) *kernel.Var {
+	if o.roots == nil {
+		o.roots = map[*kernel.Var][]Root{}
+	}
+	v := &kernel.Var{}
+	o.roots[v] = []Root{root}
+	return v
+}
+
+// holder returns the register that a name is, or a stand-in if it is a variable's, or else nil.
+func (t *translator) holder(name string) *kernel.Var {
+	if v := t.instruction.scope.find(name); v != nil && !v.isRegister {
+		_, root := t.addressOf(v)
+		return t.origins.rooted(root)
+	}
+	return t.register(name)
+}
+
+// derive notes that an operand is a sum of some others, or is one of them.
+func (t *translator) derive(to int, isSum bool, from ...int) {
+	f := flow{to: t.register(t.operands[to].name), isSum: isSum}
+	for _, i := range from {
+		if v := t.holder(t.operands[i].name); v != nil {
+			f.from = append(f.from, v)
+		}
+	}
+	t.origins.flows = append(t.origins.flows, f)
+}
+
+// obscure notes that the results in operand 0 may be any address.
+func (t *translator) obscure() {
+	for _, result := range t.operands[0].members() {
+		t.origins.flows = append(t.origins.flows, flow{to: t.register(result.name), isOpaque: true})
+	}
+}
+
+func (o *origins) resolve() {
+	if o.roots == nil {
+		return
+	}
+	o.loose = map[*kernel.Var]bool{}
+	o.settle(o.spreadRoots)
+	o.settle(o.spreadLooseness)
+	for access, v := range o.accesses {
+		if !o.loose[v] {
+			access.Roots = o.roots[v]
+		}
+	}
+}
+
+// settle applies a rule to each flow, and again to those that read a register which it has changed.
+func (o *origins) settle(rule func(flow) (changed bool)) {
+	readers := map[*kernel.Var][]flow{}
+	for _, f := range o.flows {
+		for _, v := range f.from {
+			readers[v] = append(readers[v], f)
+		}
+	}
+	for work := slices.Clone(o.flows); len(work) > 0; work = work[1:] {
+		if f := work[0]; f.to != nil && rule(f) {
+			work = append(work, readers[f.to]...)
+		}
+	}
+}
+
+func (o *origins) spreadRoots(f flow) (changed bool) {
+	for _, v := range f.from {
+		for _, root := range o.roots[v] {
+			if len(o.roots[f.to]) <= maxRoots && !slices.Contains(o.roots[f.to], root) {
+				o.roots[f.to], changed = append(o.roots[f.to], root), true
+			}
+		}
+	}
+	return changed
+}
+
+func (o *origins) spreadLooseness(f flow) (changed bool) {
+	addresses, isLoose := 0, f.isOpaque || len(o.roots[f.to]) > maxRoots
+	for _, v := range f.from {
+		addresses += min(1, len(o.roots[v]))
+	}
+	for _, v := range f.from {
+		isIndex := f.isSum && addresses > 0 && o.roots[v] == nil
+		isLoose = isLoose || o.loose[v] && !isIndex
+	}
+	isDistance := f.isSum && addresses > 1
+	changed = (isLoose || isDistance) && !o.loose[f.to]
+	o.loose[f.to] = o.loose[f.to] || changed
+	return changed
+}
+
+// markObservers finds the atomic and volatile accesses whose results are used. Only those can tell a thread that another is done.
+func markObservers(body []kernel.Stmt, reads map[*kernel.Var]bool) {
+	for _, s := range body {
+		if a, ok := s.(*Access); ok && a.Ordered {
+			a.Observes = a.Values == nil || slices.ContainsFunc(a.Results, func(v *kernel.Var) bool { return reads[v] })
+		}
+	}
+}
