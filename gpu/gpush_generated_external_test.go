@@ -33,7 +33,7 @@ var _ = gpushshipped.Register(gpushshipped.Manifest{
 			IR: `file "0"
 func "saxpy"(value a float32, buffer x *float32 x_len, buffer y *float32 y_len)
 {
-	if lt(global.x, y_len) {
+	if lt(global.x, y_len)@0:2:15 {
 		fail ge(convert[uint64](global.x), convert[uint64](y_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 y_len) @0:3:4
 		fail ge(convert[uint64](global.x), convert[uint64](x_len)) Printf("runtime error: index out of range [%d] with length %d", int64 global.x, int64 x_len) @0:3:16
 		deref(offset(y, global.x))@0:3:4 = add(deref(offset(y, global.x))@0:3:4, mul(a, deref(offset(x, global.x))@0:3:16)) #0:3:8

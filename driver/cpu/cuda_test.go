@@ -83,12 +83,12 @@ func TestCUDA(t *testing.T) {
 					}
 					return
 				}
-				want := ""
+				var want strings.Builder
 				for _, line := range printed.FindAllStringSubmatch(source, -1) {
-					want += line[1] + "\n"
+					want.WriteString(line[1] + "\n")
 				}
-				if err != nil || got != want || want == "" {
-					t.Fatalf("got %v and\n%s\nwant\n%s", err, got, want)
+				if err != nil || got != want.String() || got == "" {
+					t.Fatalf("got %v and\n%s\nwant\n%s", err, got, want.String())
 				}
 			})
 		}

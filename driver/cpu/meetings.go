@@ -183,7 +183,7 @@ func (b *block) collective(c *ptx.Collective) {
 	args := b.operands(c.Args, 1)
 	switch {
 	case c.Source != nil:
-		in.uses, m.act = c.Args[1:], b.shuffle(c, m, args, in.pos)
+		in.uses, m.act = c.Args[1:], b.shuffle(c, args, in.pos)
 	case c.Combine != nil:
 		in.results, in.inputs, m.act = []*kernel.Var{c.Result}, c.Args, b.combine(c, m, args[0])
 	}
@@ -208,7 +208,7 @@ func (b *block) combine(c *ptx.Collective, m *meeting, arg operand) func(lanes) 
 	}
 }
 
-func (b *block) shuffle(c *ptx.Collective, m *meeting, args [4]operand, pos site) func(lanes) {
+func (b *block) shuffle(c *ptx.Collective, args [4]operand, pos site) func(lanes) {
 	result, flag, gathered, from := b.register(c.Result), b.register(c.Flag), b.temp(0), make([]int32, b.lanes)
 	absent := &cause{pos, fmt.Sprintf("the value that %s took from a thread that has ended, or is not taking part", c.Name),
 		"keep every thread of the warp running, and give the idle ones a value that changes nothing"}

@@ -96,12 +96,12 @@ func float32Of(bits uint64) float32 { return math.Float32frombits(uint32(bits)) 
 func bitsOf32(f float32) uint64     { return uint64(math.Float32bits(f)) }
 
 func function3(f *kernel.MathFunc, t *kernel.Type) func(x, y, z uint64) uint64 {
-	switch {
-	case t.Kind == kernel.Float32:
+	switch t.Kind {
+	case kernel.Float32:
 		return func(x, y, z uint64) uint64 {
 			return bitsOf32(float32(f.Float(float64(float32Of(x)), float64(float32Of(y)), float64(float32Of(z)))))
 		}
-	case t.Kind == kernel.Float64:
+	case kernel.Float64:
 		return func(x, y, z uint64) uint64 {
 			return math.Float64bits(f.Float(math.Float64frombits(x), math.Float64frombits(y), math.Float64frombits(z)))
 		}

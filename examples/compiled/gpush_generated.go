@@ -64,7 +64,7 @@ var sum float32
 var i int64
 var x float32
 b1: {
-	if ge(global.x, dst_len) {
+	if ge(global.x, dst_len)@0:3:5 {
 		exit b1
 	}
 	t = max(sub(global.x, radius), 0) #0:6:16
@@ -77,7 +77,7 @@ b1: {
 	sum = 0:float32 #0:7:2
 	i = 0 #0:8:20
 	b2: loop {
-		if not(lt(i, window_len)) {
+		if not(lt(i, window_len)@0:8:20) {
 			exit b2
 		}
 		x = deref(offset(window, i))@0:8:20 #0:8:20

@@ -16,7 +16,7 @@ func (t *translator) control(op string) {
 		t.take("idx")
 		t.arity(2)
 		index := t.source(0, "u32")
-		for s := t.instruction.scope; s != nil; s = s.outer {
+		for s := t.scope; s != nil; s = s.outer {
 			for i, to := range s.targets[t.operands[1].name] {
 				t.emit(&Jump{When: kernel.Binary(kernel.Eq, index, kernel.Constant(u32, uint64(i))), To: t.labelOf(to), Pos: t.place})
 			}
@@ -32,7 +32,7 @@ func (t *translator) control(op string) {
 }
 
 func (t *translator) labelOf(o operand) *Label {
-	for s := t.instruction.scope; s != nil; s = s.outer {
+	for s := t.scope; s != nil; s = s.outer {
 		if label := s.labels[o.name]; label != nil {
 			return label
 		}
@@ -67,7 +67,7 @@ func (t *translator) call() {
 
 func (t *translator) slotsOf(list operand) (slots []Slot) {
 	for _, o := range list.parts {
-		v := t.instruction.scope.find(o.name)
+		v := t.scope.find(o.name)
 		if v == nil || v.Space != Param {
 			refuse(t.place, "the cpu device needs the arguments and results of a call to be .param variables")
 		}

@@ -76,7 +76,7 @@ func (t *translator) access(o operand, space Space, of *kernel.Type) *Access {
 		return a
 	}
 	base := as(u64, t.lookUp(o.name))
-	if v := t.instruction.scope.find(o.name); v != nil && v.Space == Shared && space == Generic {
+	if v := t.scope.find(o.name); v != nil && v.Space == Shared && space == Generic {
 		a.Space = Shared
 	}
 	if a.Address = base; o.bits != 0 {
@@ -129,7 +129,7 @@ func (t *translator) loadOrStore(isStore bool) {
 	if isStore {
 		return
 	}
-	i := slices.Index(t.function.Params, t.instruction.scope.find(where.name))
+	i := slices.Index(t.function.Params, t.scope.find(where.name))
 	if t.function.isEntry && i >= 0 && i < len(t.Pointers) && t.Pointers[i] != "" {
 		buffer := t.origins.rooted(Root{Name: t.Pointers[i], Space: Param, At: uint64(i), Size: Unsized})
 		t.origins.flows = append(t.origins.flows, flow{to: a.Results[0], from: []*kernel.Var{buffer}})

@@ -56,7 +56,7 @@ func (t *translator) temporary(of *kernel.Type) *kernel.Var {
 
 // register returns the register called name, or nil.
 func (t *translator) register(name string) *kernel.Var {
-	declared := t.instruction.scope.find(name)
+	declared := t.scope.find(name)
 	if declared == nil || !declared.isRegister {
 		return nil
 	} else if held := types[declared.Type]; held == nil || held.Size != declared.Size {
@@ -153,7 +153,7 @@ func (t *translator) lookUp(name string) *kernel.Expr {
 	if v := t.register(name); v != nil {
 		t.origins.read(v)
 		return kernel.Use(v)
-	} else if v := t.instruction.scope.find(name); v != nil {
+	} else if v := t.scope.find(name); v != nil {
 		address, _ := t.addressOf(v)
 		return address
 	} else if f := t.functions[name]; f != nil {
@@ -195,7 +195,7 @@ func (t *translator) slot(v *Variable) Slot {
 	if _, isPlaced := t.slots[v]; !isPlaced {
 		t.slots[v] = Slot{roundUp(t.FrameBytes, min(v.align, 16)), v.Size}
 		if t.FrameBytes = t.slots[v].Offset + v.Size; t.FrameBytes > maxFrameBytes {
-			refuse(t.place, "%s needs more than the limit of %d KiB of local memory for a thread", t.Routine.Name, maxFrameBytes>>10)
+			refuse(t.place, "%s needs more than the limit of %d KiB of local memory for a thread", t.Name, maxFrameBytes>>10)
 		}
 	}
 	return t.slots[v]

@@ -49,7 +49,7 @@ func (o *origins) rooted(root Root) *kernel.Var {
 
 // holder returns the register that a name is, or a stand-in if it is a variable's, or else nil.
 func (t *translator) holder(name string) *kernel.Var {
-	if v := t.instruction.scope.find(name); v != nil && !v.isRegister {
+	if v := t.scope.find(name); v != nil && !v.isRegister {
 		_, root := t.addressOf(v)
 		return t.origins.rooted(root)
 	}

@@ -153,7 +153,7 @@ func (t *translator) translate() {
 // locate finds the user's line for the current instruction. Code from the toolkit's headers has that of its caller.
 func (t *translator) locate() {
 	if t.Source == nil {
-		t.place = t.instruction.pos
+		t.place = t.pos
 		return
 	}
 	for _, at := range t.locations {

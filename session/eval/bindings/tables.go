@@ -1248,6 +1248,7 @@ var tables = map[string]func() table{
 			"CompileError":   (*driver.CompileError)(nil),
 			"Compiler":       (*driver.Compiler)(nil),
 			"Cooperator":     (*driver.Cooperator)(nil),
+			"Cost":           (*driver.Cost)(nil),
 			"Damage":         (*driver.Damage)(nil),
 			"Device":         (*driver.Device)(nil),
 			"Durable":        (*driver.Durable)(nil),
