@@ -46,6 +46,7 @@ type step struct {
 func (e *Evaluator) Prepare(c cell.Cell, items []cell.Item) (*Program, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	growStack(0)
 	e.machine.NextCell()
 	p := &Program{e: e, cell: &c, env: newScope(e.scope)}
 	for _, item := range items {

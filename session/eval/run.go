@@ -106,6 +106,7 @@ func (p *Program) asMain(ctx context.Context, run func(root *rt.Frame)) error {
 	}
 	e := p.e
 	failure := e.machine.Main(ctx, func(root *rt.Frame) {
+		growStack(0)
 		if e.options.Began != nil {
 			defer e.options.Began()()
 		}
