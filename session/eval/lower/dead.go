@@ -113,3 +113,22 @@ func (t *text) successors() [][]int {
 	}
 	return next
 }
+
+// A holder is a variable with pointers. Most are empty already when they are cleared, which is quicker to test than to ensure.
+type holder struct {
+	variable reflect.Value
+	first    *uintptr // for a type that holds nothing if its first word is zero
+}
+
+func holderOf(variable reflect.Value) holder {
+	if kind := variable.Kind(); kind == reflect.Struct || kind == reflect.Array {
+		return holder{variable: variable}
+	}
+	return holder{variable, (*uintptr)(addressOf(variable))}
+}
+
+func (h *holder) clear() {
+	if h.first == nil || *h.first != 0 {
+		h.variable.SetZero()
+	}
+}

@@ -95,7 +95,8 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 	}
 	return func(f *rt.Frame) {
 		own := make([]reflect.Value, len(c.types))
-		var pointers, temporaries []reflect.Value // that hold pointers
+		holders := make([]holder, len(c.types)) // by slot
+		var pointers, temporaries []holder
 		for i, t := range c.types {
 			_, isView := views[i]
 			isLargeTemporary := !declared[i] && t.Size() > largeValue // which only ever points elsewhere
@@ -103,9 +104,10 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 				continue
 			}
 			if own[i] = reflect.New(t).Elem(); holdsPointers(t) && i != self {
-				pointers = append(pointers, own[i])
+				holders[i] = holderOf(own[i])
+				pointers = append(pointers, holders[i])
 				if !declared[i] {
-					temporaries = append(temporaries, own[i])
+					temporaries = append(temporaries, holders[i])
 				}
 			}
 		}
@@ -125,17 +127,17 @@ func (c compiled) setup(fixed map[int]reflect.Value, views map[int]int) func(*rt
 		}
 		f.Release = func(dead []int) {
 			copy(slots, own)
-			for _, v := range temporaries {
-				v.SetZero()
+			for i := range temporaries {
+				temporaries[i].clear()
 			}
 			for _, slot := range dead {
-				own[slot].SetZero()
+				holders[slot].clear()
 			}
 		}
 		f.Clear = func() {
 			copy(slots, own)
-			for _, v := range pointers {
-				v.SetZero()
+			for i := range pointers {
+				pointers[i].clear()
 			}
 		}
 	}
