@@ -50,7 +50,7 @@ func TestCompletion(t *testing.T) {
 		"{ hiddenName := 1 }\nhiddenN":                                            "hiddenN",
 		"broken (]\n!ls (\n%%\n%timeit weights.Fi":                                "Fi Fill",
 		"%%profile\ndou": "dou double", "// wei": "", "%%cuda\nwei": "", "7 %wei": "wei weights",
-		"%ti": "%ti %time %timeit", "%%p": "%%p %%profile", "%help gpu.Lau": "Lau Launch", "%help %wh": "%wh %who", "?gpu.Lau": "Lau Launch",
+		"%ti": "%ti %time %timeit", "%%p": "%%p %%profile", "%help gpu.Lau": "Lau Launch LaunchCooperative", "%help %wh": "%wh %who", "?gpu.Lau": "Lau Launch LaunchCooperative",
 		"%free w": "w weights", "%device c": "c cpu", "%kernel dou": "dou double",
 		"%run m": `m main.gpush my\ data/`, `%restore my\ data/`: " a.npy", `!cat "my d`: "my d my data/", `gpu.Load[int]("my data/.`: ". .hidden",
 	} {
@@ -75,7 +75,8 @@ func TestInspect(t *testing.T) {
 		"gpu.Run(double, 4, |":              "func Run(",
 		"gpu.Zeros[float32](1|)":            "func Zeros[T any](shape ...int) *Buffer[T]\n    Zeros returns",
 		"fmt.Println(strings.Repeat(\"a|\"": "func Repeat(s string, count int) string\n    Repeat returns",
-		"gpu.NewStream().Wait|":             "func (*gpu.Stream) Wait(e *gpu.Event)\n    Wait ",
+		"gpu.NewStream().Wait|":             "func (*Stream) Wait(e *Event)\n    Wait ",
+		"gpu.SharedMemory|":                 "type SharedMemory struct\n    SharedMemory is what SharedMem returns.",
 		"weights.Host|":                     "Host() []float32\n    Host waits",
 		"show.Figure|":                      "\n    func (*Figure) Title(",
 		"func k(t gpu.Thread) { t.X| }":     "field X int\n    the global index",

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpush/gpush/internal/lazy"
 	"github.com/gpush/gpush/session/cell"
 	"github.com/gpush/gpush/session/eval/bindings"
 )
@@ -105,7 +106,7 @@ func memberList(t types.Type) string {
 
 func (e *Evaluator) describePackage(pkg *types.Package) string {
 	var b strings.Builder
-	b.WriteString("package " + pkg.Name() + "\n" + indented(e.library.Doc(pkg.Path(), "")) + "\n")
+	b.WriteString("package " + pkg.Name() + "\n" + indented(e.libraryDoc(pkg.Path(), "")) + "\n")
 	for _, name := range pkg.Scope().Names() {
 		if obj := pkg.Scope().Lookup(name); obj.Exported() {
 			b.WriteString(declaration(obj) + "\n")
@@ -135,7 +136,7 @@ func (e *Evaluator) docOf(obj types.Object, owner types.Type) string {
 	if obj.Pkg() == nil {
 		return e.library.Doc("builtin", key)
 	} else if obj.Pkg().Path() != "main" {
-		return e.library.Doc(obj.Pkg().Path(), key)
+		return e.libraryDoc(obj.Pkg().Path(), key)
 	}
 	for _, d := range []*decl{e.scope.lookup(key).decl, e.scope.method(typeName, obj.Name())} {
 		if d != nil && d.function() != nil && d.function().Name.Pos() == obj.Pos() {
@@ -143,6 +144,13 @@ func (e *Evaluator) docOf(obj types.Object, owner types.Type) string {
 		}
 	}
 	return ""
+}
+
+var docLink = lazy.Regexp(`(^|[\s(])\[(\*?[A-Z][\w.]*)\]`)
+
+// libraryDoc returns a doc comment without the brackets that make its names links.
+func (e *Evaluator) libraryDoc(path, key string) string {
+	return docLink().ReplaceAllString(e.library.Doc(path, key), "$1$2")
 }
 
 func indented(text string) string {
