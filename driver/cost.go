@@ -27,7 +27,17 @@ func (c *Cost) Add(other Cost) {
 type Traffic struct {
 	Cost
 	Places map[kernel.Pos]Cost
+	Steps  []Step // of the first warp of each launch, until there are more than MaxSteps
 }
+
+// A Step is something that some threads of a warp did together.
+type Step struct {
+	Pos             kernel.Pos
+	Threads, Action string
+}
+
+// MaxSteps is how long a trace gets.
+const MaxSteps = 200
 
 // AddAt adds a cost at a place, which may be the zero Pos.
 func (t *Traffic) AddAt(pos kernel.Pos, cost Cost) {

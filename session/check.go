@@ -21,7 +21,7 @@ func (s *Session) Check(script cell.Cell, w io.Writer) (err error) {
 			err = errors.Join(err, s.checkModule(c, w))
 		case "tune":
 			err = errors.Join(err, s.checkSweep(c, w))
-		case "", "profile", "timeit":
+		case "", "profile", "trace", "timeit":
 			err = errors.Join(err, s.checkGo(withoutHeader(c), w))
 		default:
 			err = errors.Join(err, unknownCellMagic(c))

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/driver/kernel"
 	"github.com/gpush/gpush/gpu/display"
 	"github.com/gpush/gpush/gpu/host"
 	"github.com/gpush/gpush/session/eval"
@@ -39,16 +40,22 @@ func (s *Session) showCosts(entries []*host.Entry) {
 func (s *Session) costsByLine(traffic driver.Traffic) map[eval.Place]driver.Cost {
 	byLine := map[eval.Place]driver.Cost{}
 	for pos, cost := range traffic.Places {
-		line := eval.Place{Name: pos.File, Line: pos.Line}
-		if pos.Offset != 0 {
-			line = s.eval.PlaceInKernel(pos)
-		}
-		if line.Column = 0; line.Line != 0 {
+		if line := s.lineOf(pos); line.Line != 0 {
 			cost.Add(byLine[line])
 			byLine[line] = cost
 		}
 	}
 	return byLine
+}
+
+// lineOf returns the line of a position in a kernel. That of one in C comes without its text.
+func (s *Session) lineOf(pos kernel.Pos) eval.Place {
+	if pos.Offset == 0 {
+		return eval.Place{Name: pos.File, Line: pos.Line}
+	}
+	line := s.eval.PlaceInKernel(pos)
+	line.Column = 0
+	return line
 }
 
 func costRow(name string, c driver.Cost, source string) []string {

@@ -16,6 +16,8 @@ func (s *Session) runCell(ctx context.Context, c cell.Cell) error {
 		return s.compileCell(c)
 	case "profile":
 		return s.profileCell(ctx, c)
+	case "trace":
+		return s.traceCell(ctx, c)
 	case "timeit":
 		return s.timeCell(ctx, c)
 	case "tune":

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpush/gpush/driver"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/driver/kernel/ptx"
 )
 
 // A vector holds one value for each thread of a block: an integer extended to 64 bits, a float's bits, or an address.
@@ -48,6 +49,7 @@ type block struct {
 	peeked       map[*kernel.Expr]operand
 	costs        []driver.Cost // by site, during a profile
 	counted      lanes
+	roots        []ptx.Root // what a kernel in C has names for, apart from its local arrays
 
 	run      *run
 	index    [3]int
@@ -133,6 +135,8 @@ func (b *block) begin(r *run, worker int) {
 	}
 	if b.isC {
 		b.passToC()
+	} else {
+		b.passToGo()
 	}
 	for axis := range 3 {
 		fill(b.coordinates[kernel.BlockDim+axis], uint64(r.Block[axis]))
@@ -140,9 +144,6 @@ func (b *block) begin(r *run, worker int) {
 		for lane := range b.coordinates[kernel.ThreadIdx+axis] {
 			b.coordinates[kernel.ThreadIdx+axis][lane] = uint64(b.thread(int32(lane))[axis])
 		}
-	}
-	if !b.isC {
-		b.passToGo()
 	}
 }
 

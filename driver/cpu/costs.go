@@ -15,6 +15,7 @@ const (
 
 // countAccess adds to a site's costs what each warp's access would take on a GPU.
 func (b *block) countAccess(a *access, active lanes, addresses vector) {
+	b.traceAccess(a, b.traced(active), addresses)
 	cost, shared, private := &b.costs[a.pos], spanOf(b.shared), spanOf(b.private)
 	warpsOf(active, func(warp lanes) {
 		var sectorRoom [warpSize]uint64
@@ -65,6 +66,7 @@ func bankConflicts(warp lanes, addresses vector, base uint64, size int) int64 {
 }
 
 func (b *block) countBranch(pos site, active lanes, holds vector) {
+	b.traceBranch(pos, b.traced(active), holds)
 	cost := &b.costs[pos]
 	warpsOf(active, func(warp lanes) {
 		taken := count(warp, holds)

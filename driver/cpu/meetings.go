@@ -11,6 +11,7 @@ import (
 
 // A meeting is an instruction at which threads wait for each other: a barrier, or a warp operation.
 type meeting struct {
+	name      string // for a trace
 	isBarrier bool
 	mask      operand     // of a warp operation: the lanes that each thread waits for
 	act       func(lanes) // what happens once they are all there, or nil
@@ -18,13 +19,14 @@ type meeting struct {
 }
 
 func (b *block) barrier(at kernel.Pos, act func(lanes)) {
-	b.meet(instruction{pos: b.site(at)}, &meeting{isBarrier: true, act: act})
+	b.meet(instruction{pos: b.site(at)}, &meeting{name: "a barrier", isBarrier: true, act: act})
 }
 
 func (b *block) meet(in instruction, m *meeting) {
 	in.meeting = m
 	in.run = func(active lanes) lanes {
 		b.checkSkipped(active)
+		b.traceMeeting(&in, b.traced(active))
 		here := b.setOf(active)
 		if m.isBarrier && here != b.live || !m.isBarrier && b.completeWarps(m, active, &here) != here {
 			b.waiting = join(b.waiting, b.pc-1, &here)
@@ -176,7 +178,7 @@ func (b *block) warp(s *kernel.Warp) {
 }
 
 func (b *block) collective(c *ptx.Collective) {
-	in, m := instruction{pos: b.site(c.Pos)}, &meeting{mask: operand{out: b.constant(0)}}
+	in, m := instruction{pos: b.site(c.Pos)}, &meeting{name: c.Name, mask: operand{out: b.constant(0)}}
 	if c.Mask != nil {
 		m.mask = b.value(c.Mask, 4)
 	}

@@ -29,6 +29,7 @@ func (b *block) access(s *ptx.Access) {
 	case s.Values != nil:
 		whole.kind = writes
 	}
+	b.noteRoots(s.Roots)
 	whole.size = elements * s.Type.Size
 	p := &pointerAccess{Access: s, whole: whole, frame: b.current.frame, address: b.value(s.Address, 0), addresses: b.temp(1)}
 	parts := make([]func(lanes), elements)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"sync/atomic"
 
 	"github.com/gpush/gpush/driver/kernel"
@@ -67,24 +68,26 @@ func mayRace(regions []region, isRow bool) (kept []region) {
 
 // windowAt returns the page that an address is in, or else the gap between regions, which has no shadow.
 func (r *run) windowAt(address uint64) window {
-	var gap uint64
-	for i := range r.regions {
-		region := &r.regions[i]
-		if address < region.base {
-			return window{base: gap, size: region.base - gap}
-		} else if gap = region.end(); address >= gap {
-			continue
+	i := sort.Search(len(r.regions), func(i int) bool { return address < r.regions[i].end() })
+	if i == len(r.regions) || address < r.regions[i].base {
+		start, end := uint64(0), ^uint64(0)
+		if i > 0 {
+			start = r.regions[i-1].end()
 		}
-		shift := log2(region.grain)
-		number := (address - region.base) >> shift / pageCells
-		start := region.base + number*pageCells<<shift
-		size, page := min(pageCells<<shift, region.end()-start), &region.pages[number]
-		if page.Load() == nil {
-			page.CompareAndSwap(nil, &shadow{cells: int(size-1)>>shift + 1})
+		if i < len(r.regions) {
+			end = r.regions[i].base
 		}
-		return window{shadow: page.Load(), base: start, size: size, shift: shift}
+		return window{base: start, size: end - start}
 	}
-	return window{base: gap, size: ^gap}
+	region := &r.regions[i]
+	shift := log2(region.grain)
+	number := (address - region.base) >> shift / pageCells
+	start := region.base + number*pageCells<<shift
+	size, page := min(pageCells<<shift, region.end()-start), &region.pages[number]
+	if page.Load() == nil {
+		page.CompareAndSwap(nil, &shadow{cells: int(size-1)>>shift + 1})
+	}
+	return window{shadow: page.Load(), base: start, size: size, shift: shift}
 }
 
 func smallestPart(t *kernel.Type) int {

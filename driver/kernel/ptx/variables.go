@@ -29,17 +29,21 @@ func (s *scope) find(name string) *Variable {
 // Address returns where a variable's Data is.
 func (v *Variable) Address() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(v.Data)))) }
 
+// ShortName is r's name in the source, without its function or namespace.
+func (r Root) ShortName() string {
+	name := demangle.Filter(r.Name)
+	return name[strings.LastIndex(name, ":")+1:]
+}
+
 // Description is what a message calls r.
 func (r Root) Description() string {
-	name := demangle.Filter(r.Name)
-	name = name[strings.LastIndex(name, ":")+1:]
 	switch {
 	case r.Space == Local:
 		return "the function's local arrays"
 	case r.Space == Shared && r.Size == Unsized:
-		return name + " (sized by gpu.SharedMem)"
+		return r.ShortName() + " (sized by gpu.SharedMem)"
 	}
-	return name
+	return r.ShortName()
 }
 
 // functionAddress depends only on the name, so that a pointer to a function means the same in each compilation of a source.

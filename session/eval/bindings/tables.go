@@ -1303,6 +1303,7 @@ var tables = map[string]func() table{
 			"Sharer":         (*driver.Sharer)(nil),
 			"ShortFloat":     driver.ShortFloat,
 			"Source":         (*driver.Source)(nil),
+			"Step":           (*driver.Step)(nil),
 			"Stream":         (*driver.Stream)(nil),
 			"Streamer":       (*driver.Streamer)(nil),
 			"Symbols":        (*driver.Symbols)(nil),
