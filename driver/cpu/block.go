@@ -41,15 +41,16 @@ type block struct {
 	calls
 
 	scheduler
-	clocks       clocks
-	observations uint64 // counts the instructions that have read atomically
-	touching     lanes  // the threads of the access that is being checked
-	touched      vector // and their addresses
-	undefined    map[*kernel.Var][]*cause
-	peeked       map[*kernel.Expr]operand
-	costs        []driver.Cost // by site, during a profile
-	counted      lanes
-	roots        []ptx.Root // what a kernel in C has names for, apart from its local arrays
+	clocks         clocks
+	observations   uint64 // counts the instructions that have read atomically
+	touching       lanes  // the threads of the access that is being checked
+	touched        vector // and their addresses
+	undefined      map[*kernel.Var][]*cause
+	undefinedBytes map[uint64]*cause // in shared and local memory, by address
+	peeked         map[*kernel.Expr]operand
+	costs          []driver.Cost // by site, during a profile
+	counted        lanes
+	roots          []ptx.Root // what a kernel in C has names for, apart from its local arrays
 
 	run      *run
 	index    [3]int
@@ -64,8 +65,9 @@ func newBlock(f *function, threads, dynamicShared int) *block {
 		function: f, lanes: threads, dynamicShared: dynamicShared, all: make(lanes, threads), room: make(lanes, threads), spare: make(lanes, threads),
 		registers: map[*kernel.Var]vector{}, offsets: map[*kernel.Var]int{}, constants: map[uint64]vector{}, labels: map[kernel.Stmt]*label{},
 		sites: []siteInfo{{}}, siteNumbers: map[siteInfo]site{{}: 0}, undefined: map[*kernel.Var][]*cause{}, peeked: map[*kernel.Expr]operand{},
-		scheduler: scheduler{skipped: make([]site, threads)},
-		clocks:    clocks{released: make([]uint32, threads), acquired: make([]uint32, threads), met: make([]uint32, threads)},
+		undefinedBytes: map[uint64]*cause{},
+		scheduler:      scheduler{skipped: make([]site, threads)},
+		clocks:         clocks{released: make([]uint32, threads), acquired: make([]uint32, threads), met: make([]uint32, threads)},
 	}
 	for i := range b.all {
 		b.all[i] = int32(i)
@@ -198,6 +200,7 @@ func (b *block) runBlock(index int64) {
 	}
 	clear(b.shared)
 	clear(b.undefined)
+	clear(b.undefinedBytes)
 	b.sharedWindow.reset()
 	b.clocks.beginBlock(index)
 	if b.isC {

@@ -37,7 +37,7 @@ func (b *block) access(s *ptx.Access) {
 		parts[i] = b.element(p, i)
 	}
 	in := instruction{pos: whole.pos, results: s.Results, uses: []*kernel.Expr{s.Address}}
-	if s.Space != ptx.Local && (s.Space != ptx.Shared || s.Update != nil) { // an undefined value is not followed into the block's own memory
+	if s.Space == ptx.Global || s.Update != nil {
 		in.uses = append(in.uses, s.Values...)
 	}
 	in.run = func(active lanes) lanes {
@@ -84,6 +84,9 @@ func (b *block) element(p *pointerAccess, i int) func(lanes) {
 		first, second := values[0].get(active), values[1].get(active)
 		if needsValue {
 			b.checkWritten(p, active, result, unwritten)
+		}
+		if len(b.undefined) > 0 && p.Space != ptx.Global && p.Update == nil {
+			b.followThroughMemory(p, i, active)
 		}
 		if isShared {
 			b.watchShared(a, active, p.addresses)
@@ -141,6 +144,10 @@ func (b *block) checkWritten(p *pointerAccess, active lanes, result *kernel.Var,
 // checkAddresses works out p.addresses, and fails unless each is aligned and inside what it came from.
 func (b *block) checkAddresses(p *pointerAccess, active lanes) {
 	given, addresses, size := p.address.get(active), p.addresses, uint64(p.whole.size)
+	if p.IsSafe {
+		copy(addresses, given)
+		return
+	}
 	base, mask := uint64(0), ^uint64(0)
 	if p.Space == ptx.Shared {
 		base, mask = address(b.shared), 1<<32-1

@@ -173,9 +173,13 @@ func (b *block) trap(s *ptx.Fail) {
 	}})
 }
 
-func copySlots(toFrame uint64, to []ptx.Slot, fromFrame uint64, from []ptx.Slot) {
+func (b *block) copySlots(toFrame uint64, to []ptx.Slot, fromFrame uint64, from []ptx.Slot) {
 	for i := range min(len(to), len(from)) {
-		copy(bytesAt(toFrame+uint64(to[i].Offset), to[i].Size), bytesAt(fromFrame+uint64(from[i].Offset), from[i].Size))
+		target, source := toFrame+uint64(to[i].Offset), fromFrame+uint64(from[i].Offset)
+		size := copy(bytesAt(target, to[i].Size), bytesAt(source, from[i].Size))
+		for at := uint64(0); len(b.undefinedBytes) > 0 && at < uint64(size); at++ {
+			b.setUndefinedByte(target+at, b.undefinedBytes[source+at])
+		}
 	}
 }
 
@@ -212,7 +216,7 @@ func (b *block) call(c *ptx.Call) {
 			for _, register := range callee.saved {
 				s.saved = append(s.saved, register[l])
 			}
-			copySlots(s.top, callee.Params, frame[l], c.Args)
+			b.copySlots(s.top, callee.Params, frame[l], c.Args)
 			callee.frame[l], s.top = s.top, s.top+uint64(callee.FrameBytes)
 			return callee.start
 		})
@@ -224,7 +228,7 @@ func (b *block) leave(r *routine) step {
 		return b.scatter(active, func(l int32) int {
 			s := &b.stacks[l]
 			last, kept := s.returns[len(s.returns)-1], len(s.saved)-len(r.saved)
-			copySlots(last.frame, last.Results, r.frame[l], r.Results)
+			b.copySlots(last.frame, last.Results, r.frame[l], r.Results)
 			s.top = r.frame[l]
 			for i, register := range r.saved {
 				register[l] = s.saved[kept+i]

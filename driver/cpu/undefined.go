@@ -8,7 +8,7 @@ import (
 )
 
 // A value is undefined if it was shuffled from a thread that is not there, or read from shared memory that nobody wrote. Correct
-// kernels make such values and drop them, so one is a fault only when it is used: stored, printed, or made a condition or an address.
+// kernels make such values and drop them, so one is a fault only when it is used: stored in a buffer, printed, or made a condition or an address.
 // Nothing is followed until a block has made one.
 
 // A cause is where an undefined value came from.
@@ -48,7 +48,7 @@ func (b *block) followUndefined(in *instruction, active lanes) {
 	if b.mayBeUndefined(in.uses) {
 		for _, l := range active {
 			if c := b.causeAmong(in.uses, l); c != nil {
-				b.failWith(l, cmp.Or(in.pos, c.pos), fmt.Sprintf("this uses %s: %s", c.what, c.cure), c.pos, "where the value came from")
+				b.failAtUse(l, in.pos, c)
 			}
 		}
 	}
@@ -57,6 +57,48 @@ func (b *block) followUndefined(in *instruction, active lanes) {
 	} else if in.results != nil {
 		b.setUndefined(in.results, active, func(int32) *cause { return nil })
 	}
+}
+
+func (b *block) failAtUse(l int32, pos site, c *cause) {
+	b.failWith(l, cmp.Or(pos, c.pos), fmt.Sprintf("this uses %s: %s", c.what, c.cure), c.pos, "where the value came from")
+}
+
+// followThroughMemory follows one element of a load or a store in C. To keep a value in shared or local memory is not yet to use it.
+func (b *block) followThroughMemory(p *pointerAccess, element int, active lanes) {
+	if p.Values == nil {
+		result := p.Results[element]
+		b.setUndefined([]*kernel.Var{result}, active, func(l int32) *cause {
+			return cmp.Or(b.causeIn(kernel.Use(result), l), b.causeAt(p.addresses[l], p.Type.Size))
+		})
+		return
+	}
+	for _, l := range active {
+		address, c := p.addresses[l], b.causeIn(p.Values[element], l)
+		if c != nil && !spanOf(b.shared).holds(address, 1) && !b.stackOf(l).holds(address, 1) {
+			b.failAtUse(l, p.whole.pos, c)
+		}
+		for i := range uint64(p.Type.Size) {
+			b.setUndefinedByte(address+i, c)
+		}
+	}
+}
+
+func (b *block) setUndefinedByte(address uint64, c *cause) {
+	if c == nil {
+		delete(b.undefinedBytes, address)
+	} else {
+		b.undefinedBytes[address] = c
+	}
+}
+
+// causeAt returns why a value in memory is undefined, or nil. One that is defined in part, as a struct with padding is, counts as defined.
+func (b *block) causeAt(address uint64, size int) (c *cause) {
+	for i := range uint64(size) {
+		if c = b.undefinedBytes[address+i]; c == nil {
+			break
+		}
+	}
+	return c
 }
 
 func (b *block) mayBeUndefined(list []*kernel.Expr) bool {

@@ -112,7 +112,7 @@ func (t *translator) loadOrStore(isStore bool) {
 		t.unsupported()
 	}
 	a := t.access(where, space, kernel.Unsigned(of.Size))
-	a.Ordered = isOrdered
+	a.Ordered, a.IsSafe = isOrdered, a.Space == Local && t.isInsideSlot(where, count*of.Size)
 	for _, part := range data {
 		if isStore {
 			a.Values = append(a.Values, t.value(part, name))
@@ -136,6 +136,12 @@ func (t *translator) loadOrStore(isStore bool) {
 	} else {
 		t.obscure()
 	}
+}
+
+func (t *translator) isInsideSlot(where operand, size int) bool {
+	slot, isSlot := t.slots[t.scope.find(where.name)]
+	isInside := isSlot && size <= slot.Size && where.bits <= uint64(slot.Size-size)
+	return isInside && size <= 16 && (slot.Offset+int(where.bits))%size == 0
 }
 
 func (t *translator) atomic(hasResult bool) {

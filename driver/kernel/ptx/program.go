@@ -118,6 +118,7 @@ type (
 		Observes bool // it is Ordered, and the thread looks at what it read
 		Compares bool // it is a compare-and-swap
 		Replaces bool // it is an exchange
+		IsSafe   bool // it names a part of the frame, and is known to be aligned and inside that
 		Merged   bool // the compiler made it out of several lines
 		Pos      kernel.Pos
 	}
