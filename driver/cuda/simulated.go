@@ -39,8 +39,8 @@ func Simulate(s driver.Source, warnings io.Writer) (*Simulated, error) {
 // usersFiles tells the user's files from those of the toolkit and of gpush. NVRTC puts the working directory before a relative name,
 // and what comes from the cache may have been compiled in another.
 func usersFiles(name string) func(path string) string {
-	t, _ := findToolkit() // it has just compiled
-	dir, _ := os.Getwd()  // without it, names are only longer
+	t, _ := findToolkit()              // it has just compiled
+	dir, _ := os.Getwd()               // without it, names are only longer
 	ending := filepath.Join("/", name) // which drops any leading ..
 	return func(path string) string {
 		path = filepath.Clean(path)

@@ -182,6 +182,16 @@ func (t *translator) bitwise(op, name string) {
 			by := choose(clamps, min(c, 32), c&31)
 			return (high<<32 | low) >> choose(isLeft, 32-by, by) & mask
 		}, name, name, "u32")
+	case "bmsk":
+		clamps := t.take("clamp", "wrap") == "clamp"
+		t.compute(func(at, length, _, _ uint64) uint64 {
+			return ones(int(choose(clamps, min(length, 32), length&31))) << choose(clamps, at, at&31) & mask
+		}, name, name)
+	case "szext":
+		clamps := t.take("clamp", "wrap") == "clamp"
+		t.compute(func(a, length, _, _ uint64) uint64 {
+			return extractBits(of, a, 0, int(choose(clamps, min(length, 32), length&31)))
+		}, name, "u32")
 	case "prmt":
 		t.compute(permute, name, name, name)
 	case "lop3":
