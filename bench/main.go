@@ -3,7 +3,7 @@
 //	go run ./bench [-gpush PATH] [-only PATTERN] [gpu] [arrays] [ranks] [kernels] [nogpu] [recovery] [host] [wide]
 //
 // gpu needs an NVIDIA GPU, nvcc, and python3 with CuPy, PyTorch and Numba; recovery needs the GPU.
-// kernels needs the GPU and NVRTC. It times 30 kernels in Go beside the same algorithms in CUDA C.
+// kernels needs the GPU and NVRTC. It times kernels in Go beside the same algorithms in CUDA C.
 // arrays needs the GPU, cuBLAS, cuFFT, and python3 with CuPy, PyTorch and pandas.
 // ranks needs the GPU, mpirun, and python3 with mpi4py and CuPy.
 // nogpu needs PoCL, Oclgrind, and python3 with Numba, PyOpenCL, ipykernel and IPython.

@@ -94,7 +94,7 @@ func TestRandomKernelsMatchCompiledGo(t *testing.T) {
 // The passes are tested on many more kernels beside them, but without a C compiler.
 func TestRandomIndexesFailAsOnTheHost(t *testing.T) {
 	t.Parallel()
-	script := randprog.Indexes(*firstSeed, max(1, *kernels/5))
+	script := randprog.Indexes(*firstSeed, max(1, *kernels/3))
 	keepFiles(t, map[string]string{fmt.Sprint("indexes", *firstSeed, ".gpush"): script})
 	onEachDevice(t, func(t *testing.T, device string) {
 		for _, passes := range []string{"verify,eager", "verify,off"} {
