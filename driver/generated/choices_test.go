@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/gpush/gpush/driver"
-	"github.com/gpush/gpush/driver/cpu"
 	"github.com/gpush/gpush/driver/kernel/c"
 	"github.com/gpush/gpush/driver/kernel/golang/golangtest"
 )
@@ -17,7 +16,6 @@ import (
 type rig struct {
 	t        *testing.T
 	function *function
-	memory   driver.Memory
 	compiles atomic.Int32
 	gate     atomic.Pointer[chan struct{}]
 }
@@ -37,6 +35,15 @@ func (idle) Load() (driver.Function, error) { return idle{}, nil }
 func (idle) Launch(*driver.Launch) error    { return nil }
 func (idle) Attributes() driver.Attributes  { return driver.Attributes{} }
 
+// A blankDevice has memory that can only be zeroed, which is all that a launch does with it.
+type blankDevice struct{ driver.Device }
+
+func (blankDevice) Alloc(int) (driver.Memory, error) { return blankMemory{}, nil }
+
+type blankMemory struct{ driver.Memory }
+
+func (blankMemory) Zero() error { return nil }
+
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
@@ -49,16 +56,15 @@ const length = 12345
 func newRig(t *testing.T) *rig {
 	source := must(golangtest.Check("k.go", "func k(t gpu.Thread, b []int32, n int) { if t.X < n { b[t.X] = 1 } }"))
 	host := driver.Host{Stdout: io.Discard, Stderr: io.Discard}
-	device := must(cpu.Backend{}.Open(0, host))
-	r := &rig{t: t, memory: must(device.Alloc(4 * length))}
-	runner := New(Config{Device: device, Host: host, Dialect: c.CUDA, Toolchain: r, Notify: must(device.Alloc(8)), MaxThreads: 1024})
+	r := &rig{t: t}
+	runner := New(Config{Device: blankDevice{}, Host: host, Dialect: c.CUDA, Toolchain: r, Notify: blankMemory{}, MaxThreads: 1024})
 	r.function = must(runner.Load(must(source.Compile("k")))).(*function)
 	return r
 }
 
 // launch returns the code that ran.
 func (r *rig) launch(n int) driver.Code {
-	args := []driver.Arg{{Memory: r.memory, Bytes: 4 * length}, {Value: binary.LittleEndian.AppendUint64(nil, uint64(n))}}
+	args := []driver.Arg{{Memory: blankMemory{}, Bytes: 4 * length}, {Value: binary.LittleEndian.AppendUint64(nil, uint64(n))}}
 	if err := r.function.Launch(&driver.Launch{Grid: [3]int{64, 1, 1}, Block: [3]int{256, 1, 1}, Args: args}); err != nil {
 		r.t.Fatal(err)
 	}
