@@ -35,14 +35,14 @@ func (idle) Load() (driver.Function, error) { return idle{}, nil }
 func (idle) Launch(*driver.Launch) error    { return nil }
 func (idle) Attributes() driver.Attributes  { return driver.Attributes{} }
 
-// A blankDevice has memory that can only be zeroed, which is all that a launch does with it.
+// A blankDevice has memory that forgets what is written to it. No launch here reads any.
 type blankDevice struct{ driver.Device }
 
 func (blankDevice) Alloc(int) (driver.Memory, error) { return blankMemory{}, nil }
 
 type blankMemory struct{ driver.Memory }
 
-func (blankMemory) Zero() error { return nil }
+func (blankMemory) Write(int, []byte) error { return nil }
 
 func must[T any](v T, err error) T {
 	if err != nil {
