@@ -24,7 +24,7 @@ func TestTheBenchmarksKernelsCompile(t *testing.T) {
 			}
 			listed := string(output)
 			inGo, inC := strings.Count(listed, "(Go)"), strings.Count(listed, "(cuda)")
-			if want := strings.Count(read(t, path), "__global__"); inGo != want || inC != want {
+			if want := strings.Count(read(t, path), "__global__"); inGo < want || inC != want { // one in Go may make the input
 				t.Errorf("want %d kernels in each language, got:\n%s", want, listed)
 			}
 		})

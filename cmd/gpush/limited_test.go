@@ -33,7 +33,7 @@ func TestDevicesWithLimits(t *testing.T) {
 			[]string{"OCL_ICD_VENDORS=" + oclgrind, "OCLGRIND_LOCAL_MEM_SIZE=32768", "OCLGRIND_MAX_WGSIZE=128", "OCLGRIND_DATA_RACES=1"},
 			`Oclgrind.* 128 +32 KiB `,
 		},
-		"rusticl": {[]string{"OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE=llvmpipe", "LP_CL=1"}, `llvmpipe.* float64`},
+		"rusticl": {[]string{"OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE=llvmpipe", "LP_CL=1", "MESA_SHADER_CACHE_DISABLE=true"}, `llvmpipe.* float64`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,8 +48,10 @@ func TestDevicesWithLimits(t *testing.T) {
 			if strings.HasSuffix(c.row, "float64") {
 				want.stdout = regexp.MustCompile(`(?m)^float64 .*\n`).ReplaceAllString(want.stdout, "")
 			}
-			// Oclgrind reports a bad access or a race on stderr.
-			if got := run(t, "s.gpush", script, "env", slices.Concat(c.settings, []string{"gpush", "--device", device[1]})...); got != want {
+			got := run(t, "s.gpush", script, "env", slices.Concat(c.settings, []string{"gpush", "--device", device[1]})...)
+			// Oclgrind reports a bad access or a race on stderr. Mesa warns there of taking arguments for the same in every thread, which they are.
+			got.stderr = regexp.MustCompile(`(?m)^MESA: warning: Treating load_kernel_arg .*\n`).ReplaceAllString(got.stderr, "")
+			if got != want {
 				t.Errorf("got %+v\nwant %+v", got, want)
 			}
 		})
