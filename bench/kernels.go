@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -14,16 +13,14 @@ import (
 // kernelScripts are the files in scripts/kernels whose kernels the compiler is tuned on.
 var kernelScripts = []string{"everyday.gpush", "pmpp.gpush", "polybench.gpush", "rodinia.gpush", "inference.gpush", "float64.gpush", "assorted.gpush"}
 
-// unseenScript holds kernels that the compiler was not tuned on. It need not exist.
+// unseenScript holds kernels that the compiler was not tuned on.
 const unseenScript = "unseen.gpush"
 
 // kernelsSuite times kernels in Go beside the same algorithms in CUDA C. A pair that fails costs only its own row.
 func kernelsSuite() {
 	failed := compareKernels(kernelScripts...)
-	if _, err := os.Stat(filepath.Join("kernels", unseenScript)); err == nil {
-		fmt.Println("\nKernels that the compiler was not tuned on:")
-		failed = append(failed, compareKernels(unseenScript)...)
-	}
+	fmt.Println("\nKernels that the compiler was not tuned on:")
+	failed = append(failed, compareKernels(unseenScript)...)
 	if len(failed) > 0 {
 		check(fmt.Errorf("rows are missing, because cells failed in %s", strings.Join(failed, ", ")))
 	}

@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/gpush/gpush/driver/kernel/ptx"
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 func (b *block) printf(s *ptx.Print) {
@@ -61,12 +61,12 @@ func (b *block) cString(l int32, pos site, address uint64, limit int) string {
 	return ""
 }
 
-var cConversion = regexp.MustCompile(`%([-+ #0]*)(\d{1,4}|\*)?(\.\d{0,4}|\.\*)?(hh|h|ll|l|z|j|t)?([diouxXcspfFeEgGaA%])`)
+var cConversion = lazy.Regexp(`%([-+ #0]*)(\d{1,4}|\*)?(\.\d{0,4}|\.\*)?(hh|h|ll|l|z|j|t)?([diouxXcspfFeEgGaA%])`)
 
 // formatC is C's sprintf. It calls next with the size of each argument.
 func formatC(format string, next func(size int) uint64, stringAt func(address uint64, limit int) string) string {
-	return cConversion.ReplaceAllStringFunc(format, func(whole string) string {
-		parts := cConversion.FindStringSubmatch(whole)
+	return cConversion().ReplaceAllStringFunc(format, func(whole string) string {
+		parts := cConversion().FindStringSubmatch(whole)
 		number := func(text string) int {
 			if text == "*" {
 				return min(max(int(int32(next(4))), -9999), 9999)

@@ -3,17 +3,17 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gpush/gpush/driver"
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 var (
 	// undefinedName matches the ways in which NVRTC reports a name that nothing declares.
-	undefinedName = regexp.MustCompile(`is undefined|has no member|must be a class or namespace name|is not a template|must be a namespace name|incomplete type`)
-	wrongTarget   = regexp.MustCompile(`(?:not supported on|cannot be compiled for architecture) (?:\.target )?'sm_(\d+)'|requires \.target sm_`)
+	undefinedName = lazy.Regexp(`is undefined|has no member|must be a class or namespace name|is not a template|must be a namespace name|incomplete type`)
+	wrongTarget   = lazy.Regexp(`(?:not supported on|cannot be compiled for architecture) (?:\.target )?'sm_(\d+)'|requires \.target sm_`)
 )
 
 // explain adds to a rejection what the compiler cannot know of its cause.
@@ -39,7 +39,7 @@ func (u *Unit) leftOutNotes(log string) (notes []string) {
 	if missing := u.device.Missing; len(missing) > 0 {
 		notes = append(notes, fmt.Sprintf("left out headers that are not installed (%s); if a name is from one of them, install it, or give its folder with -I", strings.Join(missing, ", ")))
 	}
-	if dropped := u.device.Dropped; len(dropped) > 0 && undefinedName.MatchString(log) {
+	if dropped := u.device.Dropped; len(dropped) > 0 && undefinedName().MatchString(log) {
 		notes = append(notes, fmt.Sprintf("left out the host's headers (%s); device code has only some of their names", strings.Join(dropped, ", ")))
 	}
 	return notes
@@ -47,7 +47,7 @@ func (u *Unit) leftOutNotes(log string) (notes []string) {
 
 // archNotes names the architecture with which the source does compile, if it has instructions that only one kind of card has.
 func (u *Unit) archNotes(log string) []string {
-	if !wrongTarget.MatchString(log) {
+	if !wrongTarget().MatchString(log) {
 		return nil
 	}
 	for _, arch := range slices.Compact([]string{u.arch + "a", "sm_90a"}) {

@@ -16,13 +16,14 @@ import (
 	"github.com/gpush/gpush/driver/csource"
 	"github.com/gpush/gpush/driver/cuda/cu"
 	"github.com/gpush/gpush/driver/kernel"
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // notTheUsers matches the variables of the compiler, the toolkit's headers and gpush.
-var notTheUsers = regexp.MustCompile(`^(\$|__|gpush_)|\b(cuda|cub|thrust|cooperative_groups|nv)::`)
+var notTheUsers = lazy.Regexp(`^(\$|__|gpush_)|\b(cuda|cub|thrust|cooperative_groups|nv)::`)
 
 func addVariable(variables map[string]string, symbol string) {
-	if name := readable(demangle.Filter(symbol)); !notTheUsers.MatchString(name) {
+	if name := readable(demangle.Filter(symbol)); !notTheUsers().MatchString(name) {
 		variables[internalPrefix.ReplaceAllString(name, "")] = symbol
 	}
 }

@@ -2,10 +2,11 @@ package cuda
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // People copy options from a command line for nvcc. NVRTC has few of them, and takes a value only after an equals sign.
@@ -18,7 +19,7 @@ var (
 	idleOptions = strings.Fields(`--optimize -Xcompiler --compiler-options -Xlinker --linker-options -Xcudafe -Xfatbin -Xnvlink -o --output-file -l --library
 		-L --library-path -x --x -ccbin --compiler-bindir -cudart --cudart -t --threads -Werror --Werror -rdc --relocatable-device-code
 		-default-stream --default-stream -code --gpu-code`)
-	idlePattern = regexp.MustCompile(`^-(O\d|[lL].+|W[a-z].*)$`)
+	idlePattern = lazy.Regexp(`^-(O\d|[lL].+|W[a-z].*)$`)
 
 	// valued are the options with a value that NVRTC has, by each of their names.
 	valued = map[string]string{
@@ -30,7 +31,7 @@ var (
 	// The probes need C++11.
 	dialects = strings.NewReplacer("gnu", "c", "03", "11", "98", "11")
 
-	archPattern = regexp.MustCompile(`(?:sm|compute)_(\d+)([af]?)`)
+	archPattern = lazy.Regexp(`(?:sm|compute)_(\d+)([af]?)`)
 )
 
 // longName returns the long name of an option that takes a value, or "".
@@ -57,11 +58,11 @@ func (t *target) translate(given []string) (options []string, err error) {
 			value = given[i]
 		}
 		switch {
-		case isIdle, slices.Contains(idleFlags, name), idlePattern.MatchString(name) && name != "-lineinfo":
+		case isIdle, slices.Contains(idleFlags, name), idlePattern().MatchString(name) && name != "-lineinfo":
 		case long == "--gpu-architecture":
 			arch = t.archFor(value)
 		case long == "--generate-code": // of a list of architectures, only this card's own matters
-			if parts := archPattern.FindStringSubmatch(value); parts != nil && "sm_"+parts[1] == t.arch && parts[2] != "" {
+			if parts := archPattern().FindStringSubmatch(value); parts != nil && "sm_"+parts[1] == t.arch && parts[2] != "" {
 				arch = t.arch + parts[2]
 			}
 		case long == "--std":
@@ -90,7 +91,7 @@ func (t *target) translate(given []string) (options []string, err error) {
 // archFor returns the real architecture for a value of -arch, or "" for the card's own.
 // Machine code is always made, since that says what the kernels are. Where it does not suit the card, its PTX is loaded.
 func (t *target) archFor(value string) string {
-	parts := archPattern.FindStringSubmatch(value)
+	parts := archPattern().FindStringSubmatch(value)
 	if parts == nil && (value == "native" || strings.HasPrefix(value, "all")) {
 		return ""
 	} else if parts == nil || parts[0] != value {

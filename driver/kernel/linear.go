@@ -180,7 +180,7 @@ func (p *prover) noteForLoop(f form, depth int) {
 		return
 	}
 	derive := func(g form) {
-		if without, ok := cancelLatest(f, g); ok && len(without.terms) > 0 && without.terms[len(without.terms)-1].atom.ofLoop {
+		if without, _, ok := cancelLatest(f, g); ok && len(without.terms) > 0 && without.terms[len(without.terms)-1].atom.ofLoop {
 			p.note(without)
 		} else if ok {
 			p.noteForLoop(without, depth-1)
@@ -200,11 +200,13 @@ func (p *prover) noteForLoop(f form, depth int) {
 	}
 }
 
-// cancelLatest returns the sum of positive multiples of two facts, in which their latest atom has opposite signs and cancels.
-func cancelLatest(f, g form) (form, bool) {
+// cancelLatest returns the sum of positive multiples of two facts, in which their latest atom has opposite signs and cancels. m is the multiple of f.
+func cancelLatest(f, g form) (without form, m int64, ok bool) {
 	inF, inG := f.terms[len(f.terms)-1].times, g.terms[len(g.terms)-1].times
 	factor := gcd(inF, inG)
-	return combine(abs(inG)/factor, f, abs(inF)/factor, g)
+	m = abs(inG) / factor
+	without, ok = combine(m, f, abs(inF)/factor, g)
+	return without, m, ok
 }
 
 func (p *prover) upper(f form) int64 {
@@ -247,9 +249,7 @@ func (p *prover) eliminate(f form) int64 {
 			bound = max(bound, -g.constant)
 		case p.steps > 0:
 			p.steps--
-			factor := gcd(opposite, latest.times)
-			m, n := abs(opposite)/factor, abs(latest.times)/factor
-			if without, ok := combine(m, f, n, g.form); ok {
+			if without, m, ok := cancelLatest(f, g.form); ok {
 				if scaled := p.eliminate(without); scaled != noHigh {
 					best = min(best, floorDivide(scaled, m))
 				}

@@ -6,17 +6,19 @@ import (
 	"go/token"
 	"regexp"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // maxNesting is how deep the structs that GoType writes may be.
 const maxNesting = 32
 
 var (
-	scalarDescr = regexp.MustCompile(`^'[^']*'`)
-	fieldStart  = regexp.MustCompile(`^\('([^']*)', `)
-	padding     = regexp.MustCompile(`^\('', '\|V([1-9]\d*)'\)`)
-	fieldEnd    = regexp.MustCompile(`^(?:, \(([\d, ]*)\))?\)`)
-	number      = regexp.MustCompile(`\d+`)
+	scalarDescr = lazy.Regexp(`^'[^']*'`)
+	fieldStart  = lazy.Regexp(`^\('([^']*)', `)
+	padding     = lazy.Regexp(`^\('', '\|V([1-9]\d*)'\)`)
+	fieldEnd    = lazy.Regexp(`^(?:, \(([\d, ]*)\))?\)`)
+	number      = lazy.Regexp(`\d+`)
 )
 
 // GoType writes a header's Descr as a Go type, given the Go name of each quoted scalar type.
@@ -46,7 +48,7 @@ func (p *descrParser) match(pattern *regexp.Regexp) []string {
 }
 
 func (p *descrParser) descr(depth int) (text string, ok bool) {
-	if scalar := p.match(scalarDescr); scalar != nil {
+	if scalar := p.match(scalarDescr()); scalar != nil {
 		text, ok = p.scalars[scalar[0]]
 		return text, ok
 	}
@@ -65,20 +67,20 @@ func (p *descrParser) descr(depth int) (text string, ok bool) {
 }
 
 func (p *descrParser) field(depth int) (text string, ok bool) {
-	if size := p.match(padding); size != nil {
+	if size := p.match(padding()); size != nil {
 		return fmt.Sprintf("_ [%s]byte", size[1]), true
 	}
-	name := p.match(fieldStart)
+	name := p.match(fieldStart())
 	if name == nil || !token.IsIdentifier(name[1]) {
 		return "", false
 	}
 	elem, ok := p.descr(depth + 1)
-	shape := p.match(fieldEnd)
+	shape := p.match(fieldEnd())
 	if !ok || shape == nil {
 		return "", false
 	}
 	text = name[1] + " "
-	for _, extent := range number.FindAllString(shape[1], -1) {
+	for _, extent := range number().FindAllString(shape[1], -1) {
 		text += "[" + cmp.Or(strings.TrimLeft(extent, "0"), "0") + "]"
 	}
 	return text + elem, true

@@ -2,10 +2,11 @@ package program
 
 import (
 	"path"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // This file finds out what has become of a Need.
@@ -64,6 +65,9 @@ func hasVersion(module, version string) bool {
 	})
 }
 
+// The module cache adds a version to a module's folder, and writes a capital letter as ! and the small one.
+var moduleCacheMarks = lazy.Regexp(`@[^/]*|!`)
+
 // isFile reports whether the compiler's name for a file is that of n's.
 func (r *Registry) isFile(n Need, compiled string) bool {
 	dir, name := path.Split(compiled)
@@ -72,7 +76,6 @@ func (r *Registry) isFile(n Need, compiled string) bool {
 	} else if n.Module == "" {
 		return slices.ContainsFunc(r.manifests, func(m *registered) bool { return m.Package == n.Package && m.dir == path.Clean(dir) })
 	}
-	// The module cache adds a version to the module's folder, and writes a capital letter as ! and the small one.
-	plain := regexp.MustCompile(`@[^/]*|!`).ReplaceAllString(dir, "")
+	plain := moduleCacheMarks().ReplaceAllString(dir, "")
 	return strings.HasSuffix(strings.ToLower(plain), strings.ToLower(n.Package)+"/")
 }

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // sampleRows is how many rows, from the start, say how a table is laid out. The header is among them.
@@ -59,11 +60,11 @@ func agreement(rows []row) (most int) {
 }
 
 // separatorLine is how a file tells Excel its separator.
-var separatorLine = regexp.MustCompile(`^"?sep=([,;|\t])"?\r?\n`)
+var separatorLine = lazy.Regexp(`^"?sep=([,;|\t])"?\r?\n`)
 
 // findSeparator prefers any other to the comma, which may be a decimal one.
 func findSeparator(text []byte, isTabbed bool) (separator rune, rows []row) {
-	if line := separatorLine.FindSubmatch(text[:min(len(text), 16)]); line != nil {
+	if line := separatorLine().FindSubmatch(text[:min(len(text), 16)]); line != nil {
 		return rune(line[1][0]), sampleOf(text, len(line[0]), rune(line[1][0]))
 	} else if isTabbed {
 		return '\t', sampleOf(text, 0, '\t')
@@ -84,7 +85,7 @@ func layoutOf(text []byte, isTabbed bool, column []string) (*layout, error) {
 		return nil, errors.New("its lines end in a carriage return alone, as on old Macs: export it as CSV in UTF-8")
 	}
 	separator, rows := findSeparator(text, isTabbed)
-	l := &layout{separator: separator, start: len(separatorLine.Find(text[:min(len(text), 16)]))}
+	l := &layout{separator: separator, start: len(separatorLine().Find(text[:min(len(text), 16)]))}
 	l.hasCommas = slices.ContainsFunc(rows, func(r row) bool {
 		return slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(cell, ",") && isNumber(cell) })
 	})
@@ -119,11 +120,11 @@ func (l *layout) findAll(rows []row) error {
 	return nil
 }
 
-var splitNumber = regexp.MustCompile(`^[-+]?\d+(,\d+([eE][-+]?\d+)?)?$`)
+var splitNumber = lazy.Regexp(`^[-+]?\d+(,\d+([eE][-+]?\d+)?)?$`)
 
 // isSplitNumber reports whether rows that were cut at commas could each be one number, and some were cut.
 func isSplitNumber(rows []row) bool {
-	isOther := func(r row) bool { return !splitNumber.MatchString(strings.Join(r.cells, ",")) }
+	isOther := func(r row) bool { return !splitNumber().MatchString(strings.Join(r.cells, ",")) }
 	return agreement(rows) > 0 && !slices.ContainsFunc(rows, isOther)
 }
 

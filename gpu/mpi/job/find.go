@@ -5,11 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpush/gpush/internal/lazy"
 )
 
 // The files of the two families of MPI. MPICH's includes MVAPICH, Intel's and Cray's.
@@ -69,19 +70,19 @@ func beside(program string, names []string) (paths []string) {
 }
 
 // launcherName matches the programs that start ranks on a machine.
-var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|orterun|orted|prterun|prted|prte|hydra_pmi_proxy|hydra_bstrap_proxy|mpispawn)\b`)
+var launcherName = lazy.Regexp(`^(mpirun|mpiexec|orterun|orted|prterun|prted|prte|hydra_pmi_proxy|hydra_bstrap_proxy|mpispawn)\b`)
 
-var parentLine = regexp.MustCompile(`\nPPid:\s*(\d+)`)
+var parentLine = lazy.Regexp(`\nPPid:\s*(\d+)`)
 
 // runningLauncher returns the file of the launcher that this process descends from, or "" if there is none or no /proc to ask.
 func runningLauncher() string {
 	for pid := os.Getppid(); pid > 0; {
 		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)) // another user's process is passed over
-		if launcherName.MatchString(filepath.Base(program)) {
+		if launcherName().MatchString(filepath.Base(program)) {
 			return strings.TrimSuffix(program, " (deleted)")
 		}
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		parent := parentLine.FindSubmatch(status)
+		parent := parentLine().FindSubmatch(status)
 		if parent == nil {
 			break
 		}
